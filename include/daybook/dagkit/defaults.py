@@ -1,0 +1,56 @@
+"""How every Daybook DAG is scheduled, retried and failed."""
+
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from airflow.sdk import Context, RetryDecision, RetryPolicy
+from airflow.sdk.exceptions import AirflowTaskTimeout
+
+from daybook.errors import DaybookError, PermanentError
+
+
+class RetryUnlessPermanent(RetryPolicy):
+    """Airflow logs the reason below the traceback and stores it with the task, where the Daybook page finds it."""
+
+    def evaluate(
+        self, exception: BaseException, try_number: int, max_tries: int, context: Context | None = None
+    ) -> RetryDecision:
+        if isinstance(exception, PermanentError):
+            return RetryDecision.fail(str(exception))
+        return RetryDecision.retry(reason=one_line(exception))
+
+
+def one_line(exception: BaseException) -> str:
+    if isinstance(exception, DaybookError):
+        return str(exception)
+    if isinstance(exception, AirflowTaskTimeout):
+        return "The task ran past its execution_timeout. Ask for less data, or raise the limit in the DAG file."
+    cause = " ".join(str(exception).split())
+    return f"Unexpected {type(exception).__name__}: {cause}. See the traceback in the log, and run `daybook doctor`."
+
+
+def refuse_unknown_params(context: Context) -> None:
+    """Airflow accepts any key in a run's conf, so a misspelt param would silently leave the default in force."""
+    known = context["dag"].params
+    if unknown := sorted(set(context["dag_run"].conf or {}) - set(known)):
+        raise PermanentError(f"Unknown param {', '.join(unknown)}. This DAG takes: {', '.join(known) or 'none'}.")
+
+
+def dag_defaults(**task_args: Any) -> dict[str, Any]:
+    """Arguments for `@dag`. Keywords, such as `retries=5`, override the defaults of its tasks."""
+    return {
+        "start_date": datetime(2025, 1, 1, tzinfo=UTC),
+        "catchup": False,
+        "max_active_runs": 1,
+        "default_args": {
+            "owner": "daybook",
+            "retries": 3,
+            "retry_delay": timedelta(minutes=2),
+            "retry_exponential_backoff": 2,
+            "max_retry_delay": timedelta(minutes=30),
+            "retry_policy": RetryUnlessPermanent(),
+            "execution_timeout": timedelta(hours=2),
+            "pre_execute": refuse_unknown_params,
+            **task_args,
+        },
+    }

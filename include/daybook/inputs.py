@@ -1,0 +1,38 @@
+"""Params as people type them, turned into clean values."""
+
+import re
+from collections.abc import Iterable
+from datetime import date
+
+from daybook.errors import PermanentError
+
+Names = str | Iterable[str] | None
+Day = str | date | None
+
+
+def names(typed: Names, separators: str = ",;\r\n\t") -> list[str]:
+    """Split a list, or one pasted line, into names: in order, without blanks or repeats."""
+    entries = [typed] if isinstance(typed, str) else typed or []
+    parts = (part.strip() for entry in entries for part in re.split(f"[{re.escape(separators)}]", str(entry)))
+    return list(dict.fromkeys(part for part in parts if part))
+
+
+def day(typed: Day, param: str) -> date | None:
+    """A date written year first. Day-first and month-first spellings cannot be told apart, so they are refused."""
+    if typed is None or isinstance(typed, date):
+        return typed
+    if not typed.strip():
+        return None
+    parts = re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})", typed.strip())
+    try:
+        return date(*map(int, parts.groups())) if parts else date.fromisoformat(typed.strip())
+    except ValueError:
+        raise PermanentError(f"{param} is {typed!r}, which is not a date. Write it as YYYY-MM-DD.") from None
+
+
+def window(start: Day, end: Day) -> tuple[date | None, date | None]:
+    """The `start` and `end` params, both inclusive and both optional."""
+    first, last = day(start, "start"), day(end, "end")
+    if first and last and first > last:
+        raise PermanentError(f"start ({first}) is after end ({last}). Swap them.")
+    return first, last

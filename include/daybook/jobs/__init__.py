@@ -1,0 +1,1 @@
+"""Plain functions that join a source to a sink. Tasks call these."""

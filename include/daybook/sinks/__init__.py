@@ -1,0 +1,1 @@
+"""Where data is kept: export files, the price database and S3."""

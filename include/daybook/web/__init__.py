@@ -1,0 +1,1 @@
+"""The Daybook page in the Airflow UI."""
