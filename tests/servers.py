@@ -139,7 +139,7 @@ class Seaweed(Server):
     def prepare(self):
         self.weed = program("weed", "conda-forge's seaweedfs")
         self.endpoint = f"http://127.0.0.1:{self.port}"
-        parts = ("master", "volume", "filer", "admin")
+        parts = ("master", "volume", "filer")
         self.ports = [f"-{part}.port{grpc}={free_port()}" for part in parts for grpc in ("", ".grpc")]
         self.ports += [f"-s3.port={self.port}", f"-s3.port.grpc={free_port()}"]
         self.aws = {
@@ -158,13 +158,15 @@ class Seaweed(Server):
         )
 
     def start(self):
+        # Not `weed mini`: its admin server listens on every interface, whatever -ip.bind says.
         options = (
-            "mini -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -webdav=false -admin.ui=false "
-            "-s3.port.iceberg=0"
+            "server -s3 -dir=. -ip=127.0.0.1 -ip.bind=127.0.0.1 -master.telemetry=false -master.peers=none "
+            "-master.electionTimeout=1s -master.volumeSizeLimitMB=1024 -volume.max=2000 -s3.port.iceberg=0"
         )
-        keys = {"AWS_ACCESS_KEY_ID": self.key, "AWS_SECRET_ACCESS_KEY": self.secret, "S3_BUCKET": "ready"}
+        keys = {"AWS_ACCESS_KEY_ID": self.key, "AWS_SECRET_ACCESS_KEY": self.secret}
         self.spawn([self.weed, *options.split(), *self.ports], env={**os.environ, **keys})
-        wait_for(lambda: self.client.put_object(Bucket="ready", Key="ready", Body=b"1"), ignore=Exception)
+        bucket = wait_for(self.new_bucket, ignore=Exception)
+        wait_for(lambda: self.client.put_object(Bucket=bucket, Key="ready", Body=b"1"), ignore=Exception)
 
     def new_bucket(self):
         name = f"bucket-{uuid.uuid4().hex[:12]}"
