@@ -1,0 +1,1 @@
+"""Export files: a dated file for each run, and `latest` with the complete current table."""
