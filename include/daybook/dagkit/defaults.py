@@ -3,9 +3,11 @@
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from airflow.sdk import Context, RetryDecision, RetryPolicy
+from airflow.sdk import Context, DeadlineAlert, DeadlineReference, RetryDecision, RetryPolicy, SyncCallback
 from airflow.sdk.exceptions import AirflowTaskTimeout
+from airflow.sdk._shared.secrets_masker import redact
 
+from daybook.dagkit import alerts
 from daybook.errors import DaybookError, PermanentError
 
 
@@ -15,9 +17,12 @@ class RetryUnlessPermanent(RetryPolicy):
     def evaluate(
         self, exception: BaseException, try_number: int, max_tries: int, context: Context | None = None
     ) -> RetryDecision:
+        cause = str(redact(one_line(exception)))
+        if context:
+            context["ti"].xcom_push(alerts.CAUSE_KEY, cause)
         if isinstance(exception, PermanentError):
-            return RetryDecision.fail(str(exception))
-        return RetryDecision.retry(reason=one_line(exception))
+            return RetryDecision.fail(cause)
+        return RetryDecision.retry(reason=cause)
 
 
 def one_line(exception: BaseException) -> str:
@@ -36,12 +41,15 @@ def refuse_unknown_params(context: Context) -> None:
         raise PermanentError(f"Unknown param {', '.join(unknown)}. This DAG takes: {', '.join(known) or 'none'}.")
 
 
-def dag_defaults(**task_args: Any) -> dict[str, Any]:
-    """Arguments for `@dag`. Keywords, such as `retries=5`, override the defaults of its tasks."""
+def dag_defaults(late_after: timedelta = timedelta(hours=3), **task_args: Any) -> dict[str, Any]:
+    """Arguments for `@dag`. Other keywords, such as `retries=5`, override the defaults of its tasks."""
     return {
         "start_date": datetime(2025, 1, 1, tzinfo=UTC),
         "catchup": False,
         "max_active_runs": 1,
+        # On the DAG, not its tasks: this fires once a run, and also when the task's process was killed.
+        "on_failure_callback": alerts.run_failed,
+        "deadline": DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, late_after, SyncCallback(alerts.run_late)),
         "default_args": {
             "owner": "daybook",
             "retries": 3,

@@ -1,0 +1,111 @@
+"""One message for a failed or late run, to each channel that has a connection."""
+
+import html
+import logging
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+from urllib.parse import quote
+
+from airflow.sdk import BaseHook, BaseNotifier, Connection, Context, conf
+from airflow.sdk.exceptions import AirflowNotFoundException
+
+from daybook import inputs
+from daybook.errors import DaybookError, PermanentError
+
+log = logging.getLogger(__name__)
+
+CAUSE_KEY = "failure_cause"  # the XCom in which a failing task leaves its one line
+NO_CAUSE = (
+    "The task ended without a message: it was marked failed, or its process or worker was killed. "
+    "Check the worker's memory, then clear the task to run it again."
+)
+TIMEOUT_SECONDS = 10
+
+
+@dataclass(frozen=True)
+class Alert:
+    dag_id: str
+    run_id: str
+    state: str
+    cause: str
+
+    @property
+    def title(self) -> str:
+        return f"Daybook: {self.dag_id} {'failed' if self.state == 'failed' else 'is late'}"
+
+    @property
+    def link(self) -> str:
+        base = conf.get("api", "base_url", fallback=None) or "http://localhost:8080"
+        return f"{base.rstrip('/')}/dags/{self.dag_id}/runs/{quote(self.run_id, safe='')}"
+
+
+def run_failed(context: Context) -> None:
+    task = context.get("ti")
+    cause = task.xcom_pull(task_ids=task.task_id, key=CAUSE_KEY) if task else None
+    send(Alert(context["dag"].dag_id, context["run_id"], "failed", str(cause or NO_CAUSE)))
+
+
+def run_late(context: dict[str, Any]) -> None:
+    run = context["dag_run"]
+    if run["state"] in ("queued", "running"):  # a failed run keeps its deadline, but has had its message
+        cause = f"It was queued at {run['queued_at']} and is still {run['state']}. Check its log, and the workers."
+        send(Alert(run["dag_id"], run["dag_run_id"], "late", cause))
+
+
+def send(alert: Alert) -> None:
+    failures = []
+    for conn_id, notifier_for in CHANNELS.items():
+        try:
+            connection = BaseHook.get_connection(conn_id)
+        except AirflowNotFoundException:
+            continue
+        try:
+            # notify(), not the notifier's call, which would render the cause as a Jinja template.
+            notifier_for(connection, alert).notify(Context())
+        except Exception as error:  # one broken channel must not silence the others
+            # Only our own text is logged: a library's message can hold a webhook's address, which is a secret.
+            failures.append(f"{conn_id} ({error if isinstance(error, DaybookError) else type(error).__name__})")
+    if failures:
+        raise DaybookError(f"Could not send the alert through {', '.join(failures)}. Check the connection.")
+
+
+def recipients(connection: Connection) -> list[str]:
+    extra = connection.extra_dejson
+    if not extra.get("from_email"):
+        raise PermanentError(f"{connection.conn_id} has no sender. Fill in its From email field.")
+    return inputs.names(extra.get("to")) or [extra["from_email"]]
+
+
+def _email(connection: Connection, alert: Alert) -> BaseNotifier:
+    from airflow.providers.smtp.notifications.smtp import SmtpNotifier
+
+    return SmtpNotifier(
+        smtp_conn_id=connection.conn_id,
+        to=recipients(connection),
+        from_email=connection.extra_dejson["from_email"],
+        subject=alert.title,
+        html_content=f'<p>{html.escape(alert.cause)}</p><p><a href="{html.escape(alert.link)}">Open the run</a></p>',
+    )
+
+
+def _slack(connection: Connection, alert: Alert) -> BaseNotifier:
+    from airflow.providers.slack.notifications.slack_webhook import SlackWebhookNotifier
+
+    # Slack reads <...> as a link or a mention, and takes the same three escapes as HTML.
+    text = f"*{alert.title}*\n{html.escape(alert.cause, quote=False)}\n<{alert.link}|Open the run>"
+    return SlackWebhookNotifier(slack_webhook_conn_id=connection.conn_id, text=text, timeout=TIMEOUT_SECONDS)
+
+
+def _webhook(connection: Connection, alert: Alert) -> BaseNotifier:
+    from airflow.providers.http.notifications.http import HttpNotifier
+
+    body = {**asdict(alert), "link": alert.link, "text": f"{alert.title}. {alert.cause} {alert.link}"}
+    return HttpNotifier(http_conn_id=connection.conn_id, json=body, extra_options={"timeout": TIMEOUT_SECONDS})
+
+
+CHANNELS: dict[str, Callable[[Connection, Alert], BaseNotifier]] = {
+    "alerts_email": _email,
+    "alerts_slack": _slack,
+    "alerts_webhook": _webhook,
+}

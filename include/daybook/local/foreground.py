@@ -1,0 +1,68 @@
+"""`daybook run`: one run of a DAG in this process, without a scheduler."""
+
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+# Loaded now rather than in mid-run, where the pause would let a running scheduler pick the task up.
+import airflow.sdk.execution_time.supervisor  # noqa: F401
+from airflow.dag_processing.dagbag import DagBag
+from airflow.sdk import DAG
+from airflow.sdk.exceptions import ParamValidationError
+
+from daybook.demo import stand_ins
+from daybook.demo.server import serve
+from daybook.errors import DaybookError, PermanentError
+from daybook.local import seed
+from daybook.local.output import print_summary
+
+
+def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
+    dag = _load(dag_id)
+    _check(dag, conf)
+    for task in dag.tasks:
+        task.retries = 0  # someone is watching, and should not wait out the delays
+    with _stand_in_for(str(conf.get("conn_id")).strip()):
+        run = dag.test(logical_date=None, run_conf=conf)
+    tasks = run.get_task_instances()
+    if run.state != "success":
+        causes = [task.retry_reason for task in tasks if task.retry_reason]
+        raise DaybookError(f"{dag_id} failed: {' '.join(causes) or 'see the log above.'}")
+    print_summary(dag_id, tasks[0].xcom_pull(task_ids=tasks[0].task_id) if tasks else None)
+
+
+@contextmanager
+def _stand_in_for(conn_id: str) -> Iterator[None]:
+    """Serve a demo connection's stand-in for the length of the run."""
+    vendor = conn_id.removesuffix("_demo")
+    if vendor == conn_id or vendor not in stand_ins.VENDORS:
+        yield
+        return
+    with serve(stand_ins.create_app([vendor])) as url:
+        if fields := seed.connections({seed.STAND_INS_URL: url}).get(conn_id):
+            os.environ.setdefault(f"AIRFLOW_CONN_{conn_id.upper()}", json.dumps(fields))
+        yield
+
+
+def _load(dag_id: str) -> DAG:
+    bag = DagBag()
+    by_name = {name.casefold(): dag for name, dag in bag.dags.items()}
+    dag = bag.dags.get(dag_id) or by_name.get(dag_id.casefold())
+    if dag is None:
+        broken = [
+            f" {file} does not load: {error.strip().splitlines()[-1]}" for file, error in bag.import_errors.items()
+        ]
+        raise PermanentError(f"There is no DAG {dag_id}. Choose from: {', '.join(sorted(bag.dags))}.{''.join(broken)}")
+    return dag
+
+
+def _check(dag: DAG, conf: dict[str, Any]) -> None:
+    """The check that the trigger form makes."""
+    for name in conf.keys() & dag.params.keys():
+        try:
+            dag.params.get_param(name).resolve(conf[name])
+        except ParamValidationError as error:
+            help_text = dag.params.get_param(name).schema.get("description_md", "")
+            raise PermanentError(f"{name}: {str(error).splitlines()[0]}. {help_text}") from None

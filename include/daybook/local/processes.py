@@ -1,0 +1,80 @@
+"""Child processes that end, with all their descendants, when their parent does."""
+
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Self
+
+import psutil
+
+from daybook.errors import DaybookError, PermanentError
+
+GRACE_SECONDS = 8
+
+
+def claim_port(port: int = 0) -> int:
+    """Return `port` if it is free, or any free port for 0."""
+    try:
+        with socket.create_server(("127.0.0.1", port)) as listener:
+            return int(listener.getsockname()[1])
+    except OSError as error:
+        reason = str(error.strerror).partition(" (")[0].lower()
+        raise PermanentError(f"Port {port} is not free ({reason}). Stop what uses it, or pass --port.") from None
+
+
+class Processes:
+    def __init__(self, logs: Path) -> None:
+        self._logs = logs
+        self._running: dict[str, psutil.Popen] = {}
+
+    def start(self, name: str, *python_arguments: str) -> None:
+        self._logs.mkdir(parents=True, exist_ok=True)
+        with self._log(name).open("wb") as log:
+            # A session of its own: Ctrl-C reaches only the parent, which then stops everything in order.
+            self._running[name] = psutil.Popen(
+                [sys.executable, *python_arguments],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                cwd=self._logs,
+                start_new_session=True,
+            )
+
+    def wait_until(self, condition: Callable[[], object], what: str, seconds: float = 300) -> None:
+        deadline = time.monotonic() + seconds
+        while not condition():
+            self.check()
+            if time.monotonic() > deadline:
+                raise DaybookError(f"Waited {seconds:g} s for {what}. See the logs in {self._logs}.")
+            time.sleep(0.25)
+
+    def check(self) -> None:
+        for name, process in self._running.items():
+            if process.poll() is not None:
+                raise DaybookError(f"The {name} stopped with exit code {process.returncode}. See {self._log(name)}.")
+
+    def _log(self, name: str) -> Path:
+        return self._logs / f"{name}.log"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        # Listed first, because a child whose parent has ended can no longer be found through it.
+        family: list[psutil.Process] = []
+        for process in self._running.values():
+            with suppress(psutil.NoSuchProcess):
+                family += [process, *process.children(recursive=True)]
+        try:
+            for process in self._running.values():
+                with suppress(psutil.NoSuchProcess):
+                    process.terminate()
+            psutil.wait_procs(list(self._running.values()), timeout=GRACE_SECONDS)
+        finally:
+            for member in family:
+                with suppress(psutil.NoSuchProcess):
+                    member.kill()
