@@ -1,0 +1,50 @@
+"""Compares one ticker's fresh bars with its stored rows."""
+
+from dataclasses import dataclass
+from datetime import date
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+# Yahoo's prices are 4-byte floats whose last digits change from one reply to the next.
+TOLERANCE = 1e-5
+
+_BASIS = ("adjusted_close", "close")
+_EVENTS = ("dividend", "split")
+
+
+@dataclass(frozen=True)
+class Difference:
+    rows: pa.Table  # to be written
+    restated: bool  # rows older than those compared cannot be trusted
+    unconfirmed: int  # stored rows that Yahoo did not send
+
+
+def compare(fresh: pa.Table, stored: pa.Table, wanted: tuple[date, date]) -> Difference:
+    """Both tables are in order of day. A day that is not stored yet is written only if it is `wanted`."""
+    days, stored_days = _column(fresh, "closing_date"), _column(stored, "closing_date")
+    write = (days >= np.datetime64(wanted[0])) & (days <= np.datetime64(wanted[1]))
+    if not len(stored):
+        return Difference(fresh.filter(write), restated=False, unconfirmed=0)
+
+    _, in_fresh, in_stored = np.intersect1d(days, stored_days, return_indices=True)
+    is_full = ~np.isnan(_column(stored, "close")[in_stored])  # the tutorial's rows have no events to compare
+    changed = np.zeros(len(in_fresh), dtype=bool)
+    restated = bool(len(fresh)) and not len(in_fresh)  # with no day in common, nothing shows that the basis holds
+    for name in fresh.column_names[1:]:
+        values = _column(fresh, name)
+        now, before = values[in_fresh], _column(stored, name)[in_stored]
+        differs = ~np.isclose(now, before, rtol=0 if name == "volume" else TOLERANCE, atol=0, equal_nan=True)
+        changed |= differs
+        if name in _BASIS:
+            restated |= bool(np.any(differs & ~np.isnan(now) & ~np.isnan(before)))
+        elif name in _EVENTS:
+            # A dividend of a cent on a dear share moves the older prices by less than the tolerance.
+            restated |= bool(np.any(differs & is_full) or np.any(~np.isnan(values[write & (days > stored_days[-1])])))
+    write[in_fresh] = changed | restated
+    return Difference(fresh.filter(write), restated, unconfirmed=len(stored) - len(in_stored))
+
+
+def _column(table: pa.Table, name: str) -> Any:
+    return table[name].to_numpy()

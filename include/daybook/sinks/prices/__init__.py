@@ -1,0 +1,1 @@
+"""The price database: CrateDB, PostgreSQL or a SQLite file."""
