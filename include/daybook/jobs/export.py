@@ -135,7 +135,7 @@ def _summary(request: ExportRequest, route: str, written: list[Manifest]) -> Sum
     tables = {}
     for dated in written:
         layout = request.table(dated.table).layout
-        latest = None if dated.mode == "partial" else manifests.load(request.store, layout.latest_manifest)
+        latest = None if dated.mode == "partial" else manifests.load(request.store, layout.latest.manifest)
         tables[dated.table] = {
             "rows": dated.rows,
             "guarded_cells": dated.guarded_cells,

@@ -5,6 +5,8 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+BINARY_TYPES = (pa.binary(), pa.large_binary())
+
 # Spreadsheets skip leading white space, and East Asian ones also take the full-width signs.
 _FORMULA = r"^(?:[\t\r]|[\s\p{Z}]*[=+\-@＝＋－＠])"
 # Drivers give decimals and money as text. A leading plus is no database's number, but it is a phone's.
@@ -25,8 +27,11 @@ def guard_formulas(text: pa.StringArray) -> tuple[pa.StringArray, int]:
     return pc.if_else(formulas, pc.binary_replace_slice(text, 0, 0, "'"), text), formulas.true_count
 
 
-def hexadecimal(binary: pa.BinaryArray) -> pa.StringArray:
-    r"""Bytes as PostgreSQL writes them: \x00ff."""
+def as_text(column: pa.Array) -> pa.StringArray:
+    r"""Bytes are spelt as PostgreSQL spells them: \x00ff."""
+    if column.type not in BINARY_TYPES:
+        return column.cast(pa.string())
+    binary = column.cast(pa.binary())
     _, data = _buffers(binary)
     buffers = [binary.buffers()[0], pa.py_buffer(_all_offsets(binary) * 2), pa.py_buffer(data.data.hex().encode())]
     digits = pa.Array.from_buffers(pa.string(), len(binary), buffers, offset=binary.offset)

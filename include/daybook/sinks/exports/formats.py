@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from daybook.errors import PermanentError
-from daybook.sinks.exports.cells import guard_formulas, hexadecimal
+from daybook.sinks.exports.cells import BINARY_TYPES, as_text, guard_formulas
 from daybook.sinks.exports.layout import Format
 
 # Small batches are joined up to this size. A Parquet footer grows with the number of row groups.
@@ -81,10 +81,10 @@ def _write_csv(
     for_spreadsheets: bool,
 ) -> None:
     def cells(column: pa.Array) -> pa.Array:
-        if column.type in (pa.binary(), pa.large_binary()):
-            return hexadecimal(column.cast(pa.binary()))
+        if column.type in BINARY_TYPES:
+            return as_text(column)
         if for_spreadsheets and column.type in (pa.string(), pa.large_string()):
-            column, count = guard_formulas(column.cast(pa.string()))
+            column, count = guard_formulas(as_text(column))
             written.guarded_cells += count
         return column
 

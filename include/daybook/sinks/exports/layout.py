@@ -22,6 +22,23 @@ def safe_name(name: str) -> str:
 
 
 @dataclass(frozen=True)
+class Files:
+    """The keys of an export file and its manifest."""
+
+    stem: str
+
+    @property
+    def manifest(self) -> str:
+        return self.stem + MANIFEST_SUFFIX
+
+    def data(self, format: Format) -> str:
+        return f"{self.stem}.{EXTENSIONS[format]}"
+
+    def in_any_format(self) -> set[str]:
+        return {self.data(format) for format in EXTENSIONS}
+
+
+@dataclass(frozen=True)
 class Layout:
     folder: str
 
@@ -29,23 +46,15 @@ class Layout:
     def of(cls, conn_id: str, table: str) -> "Layout":
         return cls(f"{safe_name(conn_id)}/{safe_name(table)}")
 
-    def latest(self, format: Format) -> str:
-        return f"{self.folder}/latest.{EXTENSIONS[format]}"
-
     @property
-    def latest_manifest(self) -> str:
-        return f"{self.folder}/latest{MANIFEST_SUFFIX}"
+    def latest(self) -> Files:
+        return Files(f"{self.folder}/latest")
 
     @property
     def merge_base(self) -> str:
         """The rows of `latest` with their types. CSV cannot be read back exactly, so merges start from this."""
         return f"{self.folder}/.merge-base"
 
-    def dated(self, day: date, run_id: str, format: Format) -> str:
-        return f"{self._dated_stem(day, run_id)}.{EXTENSIONS[format]}"
-
-    def dated_manifest(self, day: date, run_id: str) -> str:
-        return self._dated_stem(day, run_id) + MANIFEST_SUFFIX
-
-    def _dated_stem(self, day: date, run_id: str) -> str:
-        return f"{self.folder}/{day}/{self.folder.rpartition('/')[2]}-{safe_name(run_id)}"
+    def dated(self, day: date, run_id: str, variant: str | None = None) -> Files:
+        name = "-".join([self.folder.rpartition("/")[2], *map(safe_name, filter(None, (run_id, variant)))])
+        return Files(f"{self.folder}/{day}/{name}")

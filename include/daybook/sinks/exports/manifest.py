@@ -33,6 +33,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     conn_id: str
     table: str
     run_id: str
+    variant: str | None = None  # tells apart the dated files of different queries under one run id
     day: date
     written_at: datetime
     mode: Mode

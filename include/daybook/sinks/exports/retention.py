@@ -38,9 +38,9 @@ def _prune_day(store: Store, layout: Layout, folder: str) -> None:
             manifest = manifests.load(store, key) if key.endswith(MANIFEST_SUFFIX) else None
         except manifests.UnreadableManifestError:
             continue
-        if not manifest or key != layout.dated_manifest(manifest.day, manifest.run_id):
+        if not manifest or key != (files := layout.dated(manifest.day, manifest.run_id, manifest.variant)).manifest:
             continue
-        file = layout.dated(manifest.day, manifest.run_id, manifest.format)
+        file = files.data(manifest.format)
         if sizes.get(file, manifest.bytes) == manifest.bytes:  # otherwise somebody saved their own work over it
             store.delete(file)
             store.delete(key)

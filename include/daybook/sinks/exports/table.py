@@ -28,7 +28,7 @@ from daybook.errors import PermanentError
 from daybook.sinks.exports import manifest as manifests
 from daybook.sinks.exports.changes import Changes
 from daybook.sinks.exports.formats import Written, read_parquet, write_file
-from daybook.sinks.exports.layout import EXTENSIONS, Format, Layout
+from daybook.sinks.exports.layout import Files, Format, Layout
 from daybook.sinks.exports.manifest import Column, Manifest, Mode, State, Window
 from daybook.sinks.exports.retention import oldest_day_to_keep, prune
 from daybook.storage.store import Store
@@ -48,7 +48,7 @@ class ExportTable:
 
     def state(self) -> State | None:
         """What the last run stored with `latest`. To decide what to read, use a draft's `state`, which is locked."""
-        latest = manifests.load(self.store, self.layout.latest_manifest)
+        latest = manifests.load(self.store, self.layout.latest.manifest)
         return latest.state if latest and _is_intact(self, latest) else None
 
     def write(
@@ -61,13 +61,14 @@ class ExportTable:
         key: Sequence[str] = (),
         window: Span | None = None,
         state: State | None = None,
+        variant: str | None = None,
     ) -> Manifest:
         """Returns the dated file's manifest. Without a key the rows stream straight into the store."""
         if not key and mode != "merge":
-            with self._locked(reader.schema, run_id, day, mode) as files:
+            with self._locked(reader.schema, run_id, day, mode, variant) as publisher:
                 progress = _Progress(self.name)
-                return files.publish(map(progress.count, reader), None, window, state)
-        with self.draft(reader.schema, run_id=run_id, day=day, mode=mode, key=key) as draft:
+                return publisher.publish(map(progress.count, reader), None, window, state)
+        with self.draft(reader.schema, run_id=run_id, day=day, mode=mode, key=key, variant=variant) as draft:
             for batch in reader:
                 draft.add(batch)
             return draft.commit(window=window, state=state)
@@ -82,22 +83,28 @@ class ExportTable:
         mode: Mode,
         key: Sequence[str],
         parent_key: Sequence[str] = (),
+        variant: str | None = None,
     ) -> Iterator["Draft"]:
         """Lock the table and collect rows. Nothing is written unless the draft is committed."""
         if not key:
             raise ValueError("merges and drafts need a key")
-        with self._locked(schema, run_id, day, mode) as files, closing(Changes(schema, key, parent_key)) as changes:
-            yield Draft(files, changes, _Progress(self.name))
+        with (
+            self._locked(schema, run_id, day, mode, variant) as publisher,
+            closing(Changes(schema, key, parent_key)) as changes,
+        ):
+            yield Draft(publisher, changes, _Progress(self.name))
 
     @contextmanager
-    def _locked(self, schema: pa.Schema, run_id: str, day: date, mode: Mode) -> Iterator["_Files"]:
+    def _locked(
+        self, schema: pa.Schema, run_id: str, day: date, mode: Mode, variant: str | None
+    ) -> Iterator["_Publisher"]:
         with self.store.lock(self.layout.folder):
-            yield _Files(self, schema, run_id, day, mode)
+            yield _Publisher(self, schema, run_id, day, mode, variant)
 
 
 class Draft:
-    def __init__(self, files: "_Files", changes: Changes, progress: "_Progress") -> None:
-        self._files, self._changes, self._progress = files, changes, progress
+    def __init__(self, publisher: "_Publisher", changes: Changes, progress: "_Progress") -> None:
+        self._publisher, self._changes, self._progress = publisher, changes, progress
 
     @property
     def state(self) -> State | None:
@@ -105,7 +112,7 @@ class Draft:
 
         A retry gets the state that its first attempt got, so that the dated file it rewrites loses no rows.
         """
-        return self._files.state
+        return self._publisher.state
 
     def add(self, rows: pa.RecordBatch, parents: pa.RecordBatch | None = None) -> None:
         """`parents` has the `parent_key` columns, under the same names."""
@@ -113,17 +120,19 @@ class Draft:
 
     def commit(self, *, window: Span | None = None, state: State | None = None) -> Manifest:
         """Returns the dated file's manifest. A merge with no `state` keeps the one it started from."""
-        return self._files.publish(self._changes.rows(), self._changes, window, state)
+        return self._publisher.publish(self._changes.rows(), self._changes, window, state)
 
 
-class _Files:
+class _Publisher:
     """One run's writes to a locked table."""
 
-    def __init__(self, table: ExportTable, schema: pa.Schema, run_id: str, day: date, mode: Mode) -> None:
+    def __init__(
+        self, table: ExportTable, schema: pa.Schema, run_id: str, day: date, mode: Mode, variant: str | None
+    ) -> None:
         self._table, self._store, self._layout = table, table.store, table.layout
-        self._schema, self._run_id, self._day, self._mode = schema, run_id, day, mode
+        self._schema, self._run_id, self._day, self._mode, self._variant = schema, run_id, day, mode, variant
         self._keep_from = oldest_day_to_keep()
-        self._earlier = manifests.load(self._store, self._layout.latest_manifest)
+        self._earlier = manifests.load(self._store, self._layout.latest.manifest)
         self._has_base = mode == "merge" and _exists(self._store, self._layout.merge_base)
         if mode == "merge" and not self._has_base:
             self._refuse_to_shrink_latest()
@@ -139,9 +148,9 @@ class _Files:
             if state is None and self._mode == "merge":
                 state = self.state
             manifests.save(
-                self._store, self._layout.latest_manifest, replace(latest, state=state, previous_state=self.state)
+                self._store, self._layout.latest.manifest, replace(latest, state=state, previous_state=self.state)
             )
-            self._delete_all_but(latest.file, (self._layout.latest(format) for format in EXTENSIONS))
+            self._delete_other_formats(self._layout.latest)
         log.info("%s: wrote %s rows to %s", dated.table, f"{dated.rows:,}", self._store.location(dated.file))
         if self._keep_from:
             prune(self._store, self._layout, before=min(self._keep_from, self._day))
@@ -157,7 +166,7 @@ class _Files:
         return earlier.previous_state if is_retry else earlier.state
 
     def _refuse_to_shrink_latest(self) -> None:
-        for key in {self._layout.latest(format) for format in EXTENSIONS}:
+        for key in self._layout.latest.in_any_format():
             if _exists(self._store, key):
                 raise PermanentError(
                     f"{self._store.location(self._layout.merge_base)} is missing, so new rows cannot be merged. "
@@ -168,16 +177,17 @@ class _Files:
         """Or a run killed after changing the base's columns would leave a state that vouches for the lost values."""
         earlier = self._earlier
         if earlier and (earlier.state or earlier.previous_state) and earlier.columns != _columns(self._schema):
-            manifests.save(self._store, self._layout.latest_manifest, replace(earlier, state=None, previous_state=None))
+            manifests.save(self._store, self._layout.latest.manifest, replace(earlier, state=None, previous_state=None))
 
     def _write_dated(self, rows: Iterable[pa.RecordBatch], window: Span | None) -> Manifest:
-        table, layout = self._table, self._layout
-        key = layout.dated(self._day, self._run_id, table.format)
+        table, files = self._table, self._layout.dated(self._day, self._run_id, self._variant)
+        key = files.data(table.format)
         written = self._write(key, rows, table.format)
         dated = Manifest(
             conn_id=table.conn_id,
             table=table.name,
             run_id=self._run_id,
+            variant=self._variant,
             day=self._day,
             written_at=datetime.now(UTC),
             mode=self._mode,
@@ -188,13 +198,13 @@ class _Files:
             columns=_columns(self._schema),
             **asdict(written),
         )
-        manifests.save(self._store, layout.dated_manifest(self._day, self._run_id), dated)
-        self._delete_all_but(key, (layout.dated(self._day, self._run_id, format) for format in EXTENSIONS))
+        manifests.save(self._store, files.manifest, dated)
+        self._delete_other_formats(files)
         return dated
 
     def _write_latest(self, dated: Manifest, changes: Changes | None) -> Manifest:
         store, base, format = self._store, self._layout.merge_base, self._table.format
-        latest = replace(dated, file=self._layout.latest(format))
+        latest = replace(dated, file=self._layout.latest.data(format))
         if changes is None:
             store.copy(dated.file, latest.file)
             store.delete(base)
@@ -225,8 +235,8 @@ class _Files:
         with self._store.write(key) as file:
             return write_file(file, self._schema, rows, format, self._table.header)
 
-    def _delete_all_but(self, current: str, keys: Iterable[str]) -> None:
-        for key in set(keys) - {current}:
+    def _delete_other_formats(self, files: Files) -> None:
+        for key in files.in_any_format() - {files.data(self._table.format)}:
             self._store.delete(key)
 
 
@@ -250,7 +260,7 @@ def _columns(schema: pa.Schema) -> list[Column]:
 
 
 def _is_intact(table: ExportTable, latest: Manifest) -> bool:
-    needed = [table.layout.latest(latest.format), *([table.layout.merge_base] if latest.mode == "merge" else [])]
+    needed = [table.layout.latest.data(latest.format), *([table.layout.merge_base] if latest.mode == "merge" else [])]
     return all(_exists(table.store, key) for key in needed)
 
 
