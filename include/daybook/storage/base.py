@@ -78,7 +78,7 @@ class Store(ABC):
 
 def checked_key(key: str) -> str:
     parts = key.split("/")
-    if {"", ".", ".."} & set(parts) or parts[0].lower() == PRIVATE or re.search(r"[\x00-\x1f\x7f\ud800-\udfff]", key):
+    if {"", ".", ".."} & set(parts) or parts[0].lower() == PRIVATE or re.search(r"[\\\x00-\x1f\x7f\ud800-\udfff]", key):
         raise InvalidKeyError(f"{key[:200]!r} is not a path inside the export root. Use a plain relative path.")
     return key
 
