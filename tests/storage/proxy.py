@@ -3,8 +3,12 @@
 import http.client
 import threading
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+from botocore.auth import S3SigV4Auth
+from botocore.awsrequest import AWSRequest
+from botocore.credentials import Credentials
 
 
 @dataclass
@@ -24,6 +28,13 @@ class Reply:
 
 def refusal(status, code):
     return Reply(status, f"<Error><Code>{code}</Code><Message>refused by the test</Message></Error>".encode())
+
+
+def signed_again(request, seaweed):
+    """For a request that the test has changed."""
+    outgoing = AWSRequest(request.method, seaweed.endpoint + request.target, request.headers, request.body)
+    S3SigV4Auth(Credentials(seaweed.key, seaweed.secret), "s3", "us-east-1").add_auth(outgoing)
+    return replace(request, headers=dict(outgoing.headers))
 
 
 ERROR_PAGE = Reply(200, b"<html><body><h1>We will be right back</h1></body></html>", {"content-type": "text/html"})

@@ -31,8 +31,8 @@ class MissingError(DaybookError):
 
 _WRONG_KEYS = {"InvalidAccessKeyId", "SignatureDoesNotMatch", "InvalidToken", "InvalidClientTokenId", "ExpiredToken"}
 _WRONG_REGION = {"PermanentRedirect", "AuthorizationHeaderMalformed", "IllegalLocationConstraintException"}
-_CONFLICTS = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchUpload"}
-_PASSING = {"RequestTimeout", "IncompleteBody", "OperationAborted", "InvalidPart", "Throttling", "408", "429"}
+_CONFLICTS = {"PreconditionFailed", "ConditionalRequestConflict", "NoSuchUpload", "InvalidPart"}
+_PASSING = {"RequestTimeout", "IncompleteBody", "OperationAborted", "Throttling", "408", "429"}
 
 
 @contextmanager
