@@ -172,3 +172,16 @@ class Seaweed(Server):
         name = f"bucket-{uuid.uuid4().hex[:12]}"
         self.client.create_bucket(Bucket=name)
         return name
+
+    def objects(self, bucket, prefix=""):
+        """Each object's content, by key."""
+        pages = self.client.get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)
+        keys = [entry["Key"] for page in pages for entry in page.get("Contents", [])]
+        return {key: self.client.get_object(Bucket=bucket, Key=key)["Body"].read() for key in keys}
+
+
+class Redis(Server):
+    def start(self):
+        self.url = f"redis://127.0.0.1:{self.port}/0"
+        self.spawn([program("redis-server", "Debian's redis-server"), "--bind", "127.0.0.1", "--port", str(self.port)])
+        wait_for(lambda: socket.create_connection(("127.0.0.1", self.port)), ignore=OSError).close()

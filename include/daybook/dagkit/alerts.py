@@ -1,19 +1,15 @@
 """One message for a failed or late run, to each channel that has a connection."""
 
 import html
-import logging
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, Literal
 from urllib.parse import quote
 
-from airflow.sdk import BaseHook, BaseNotifier, Connection, Context, conf
-from airflow.sdk.exceptions import AirflowNotFoundException
+from airflow.sdk import BaseNotifier, Connection, Context, conf
 
-from daybook import inputs
+from daybook import connections, inputs
 from daybook.errors import DaybookError, PermanentError
-
-log = logging.getLogger(__name__)
 
 CAUSE_KEY = "failure_cause"  # the XCom in which a failing task leaves its one line
 NO_CAUSE = (
@@ -27,17 +23,21 @@ TIMEOUT_SECONDS = 10
 class Alert:
     dag_id: str
     run_id: str
-    state: str
+    state: Literal["failed", "late", "test"]
     cause: str
 
     @property
     def title(self) -> str:
-        return f"Daybook: {self.dag_id} {'failed' if self.state == 'failed' else 'is late'}"
+        titles = {"failed": f"{self.dag_id} failed", "late": f"{self.dag_id} is late", "test": "a test message"}
+        return f"Daybook: {titles[self.state]}"
 
     @property
     def link(self) -> str:
-        base = conf.get("api", "base_url", fallback=None) or "http://localhost:8080"
-        return f"{base.rstrip('/')}/dags/{self.dag_id}/runs/{quote(self.run_id, safe='')}"
+        base = (conf.get("api", "base_url", fallback=None) or "http://localhost:8080").rstrip("/")
+        return f"{base}/dags/{self.dag_id}/runs/{quote(self.run_id, safe='')}" if self.run_id else base
+
+
+TEST = Alert("", "", "test", "Alerts of failed and late runs will arrive here.")
 
 
 def run_failed(context: Context) -> None:
@@ -56,9 +56,7 @@ def run_late(context: dict[str, Any]) -> None:
 def send(alert: Alert) -> None:
     failures = []
     for conn_id, notifier_for in CHANNELS.items():
-        try:
-            connection = BaseHook.get_connection(conn_id)
-        except AirflowNotFoundException:
+        if not (connection := connections.find(conn_id)):
             continue
         try:
             # notify(), not the notifier's call, which would render the cause as a Jinja template.
@@ -70,22 +68,18 @@ def send(alert: Alert) -> None:
         raise DaybookError(f"Could not send the alert through {', '.join(failures)}. Check the connection.")
 
 
-def recipients(connection: Connection) -> list[str]:
-    extra = connection.extra_dejson
-    if not extra.get("from_email"):
-        raise PermanentError(f"{connection.conn_id} has no sender. Fill in its From email field.")
-    return inputs.names(extra.get("to")) or [extra["from_email"]]
-
-
 def _email(connection: Connection, alert: Alert) -> BaseNotifier:
     from airflow.providers.smtp.notifications.smtp import SmtpNotifier
 
+    extra = connection.extra_dejson
+    if not extra.get("from_email"):
+        raise PermanentError(f"{connection.conn_id} has no sender. Fill in its From email field.")
     return SmtpNotifier(
         smtp_conn_id=connection.conn_id,
-        to=recipients(connection),
-        from_email=connection.extra_dejson["from_email"],
+        to=inputs.names(extra.get("to")) or [extra["from_email"]],
+        from_email=extra["from_email"],
         subject=alert.title,
-        html_content=f'<p>{html.escape(alert.cause)}</p><p><a href="{html.escape(alert.link)}">Open the run</a></p>',
+        html_content=f'<p>{html.escape(alert.cause)}</p><p><a href="{html.escape(alert.link)}">Open in Airflow</a></p>',
     )
 
 
@@ -93,7 +87,7 @@ def _slack(connection: Connection, alert: Alert) -> BaseNotifier:
     from airflow.providers.slack.notifications.slack_webhook import SlackWebhookNotifier
 
     # Slack reads <...> as a link or a mention, and takes the same three escapes as HTML.
-    text = f"*{alert.title}*\n{html.escape(alert.cause, quote=False)}\n<{alert.link}|Open the run>"
+    text = f"*{alert.title}*\n{html.escape(alert.cause, quote=False)}\n<{alert.link}|Open in Airflow>"
     return SlackWebhookNotifier(slack_webhook_conn_id=connection.conn_id, text=text, timeout=TIMEOUT_SECONDS)
 
 

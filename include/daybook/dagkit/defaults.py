@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from airflow.sdk import Context, DeadlineAlert, DeadlineReference, RetryDecision, RetryPolicy, SyncCallback
-from airflow.sdk.exceptions import AirflowTaskTimeout
 from airflow.sdk._shared.secrets_masker import redact
+from airflow.sdk.exceptions import AirflowTaskTimeout
 
 from daybook.dagkit import alerts
 from daybook.errors import DaybookError, PermanentError

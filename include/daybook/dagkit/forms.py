@@ -17,7 +17,7 @@ def names(title: str, help_text: str) -> Param:
 
 
 def day(title: str, help_text: str) -> Param:
-    return text(title, help_text, format="date")
+    return text(title, f"YYYY-MM-DD. {help_text}", format="date")
 
 
 def switch(title: str, help_text: str, default: bool) -> Param:

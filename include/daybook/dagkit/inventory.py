@@ -6,3 +6,4 @@ JOBS = {
     "financial_data_import": "S&P 500 prices",
     "upload_file_to_S3": "Files to S3",
 }
+EXPORT_VENDORS = {"ebay_hook": "ebay", "xeroworkflowmax_hook": "workflowmax"}

@@ -12,6 +12,7 @@ import click
 
 from daybook.errors import DaybookError, PermanentError
 from daybook.local.component import collect_garbage_less_often
+from daybook.local.connect import connect
 from daybook.local.home import Home, inside_deployment
 
 
@@ -69,10 +70,30 @@ def _json_object(_context: click.Context, _param: click.Parameter, typed: str) -
 @click.option("--conf", default="{}", callback=_json_object, metavar="JSON", help="Params, as in the trigger form.")
 def run(dag_id: str, conf: dict[str, Any]) -> None:
     """Run one DAG in the foreground, without a scheduler."""
-    open_airflow(progress=True)
+    open_airflow(log_level="ERROR")
     from daybook.local.foreground import run_dag
 
     run_dag(dag_id, conf)
+
+
+@daybook.command()
+@click.option("--send-alert", is_flag=True, help="Also send a test message to each alert channel.")
+def doctor(send_alert: bool) -> None:
+    """Check the set-up, and say how to mend it."""
+    os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"  # hooks may read connections from Airflow's database
+    open_airflow()
+    from daybook.dagkit import alerts
+    from daybook.local.doctor import examine
+
+    healthy = examine()
+    if send_alert:
+        alerts.send(alerts.TEST)
+    sys.exit(0 if healthy else 1)
+
+
+@daybook.group(commands=connect.commands, help=connect.help, name="connect")
+def _connect() -> None:
+    open_airflow()
 
 
 def _activate(*, demo: bool) -> Home:
@@ -81,13 +102,9 @@ def _activate(*, demo: bool) -> Home:
     return Home.activate(demo=demo)
 
 
-def open_airflow(*, progress: bool = False) -> None:
+def open_airflow(log_level: str = "CRITICAL") -> None:
     """Make Airflow's connections available to this process: the deployment's, or else the local ones."""
-    os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = "ERROR" if progress else "CRITICAL"
-    # sqlalchemy.pool: Airflow's own clean-up at exit logs a harmless error there.
-    os.environ["AIRFLOW__LOGGING__NAMESPACE_LEVELS"] = (
-        "daybook=INFO airflow.task=INFO sqlalchemy.pool=CRITICAL" if progress else ""
-    )
+    os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = log_level
     if not inside_deployment():
         from daybook.local import seed
 

@@ -1,6 +1,7 @@
 """`daybook run`: one run of a DAG in this process, without a scheduler."""
 
 import json
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -22,8 +23,12 @@ from daybook.local.output import print_summary
 def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
     dag = _load(dag_id)
     _check(dag, conf)
+    # Someone is watching: no alert, and no waiting for retries.
+    dag.on_failure_callback = None
     for task in dag.tasks:
-        task.retries = 0  # someone is watching, and should not wait out the delays
+        task.retries = 0
+    logging.getLogger("daybook").setLevel(logging.INFO)
+    logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)  # Airflow's clean-up at exit logs an error there
     with _stand_in_for(str(conf.get("conn_id")).strip()):
         run = dag.test(logical_date=None, run_conf=conf)
     tasks = run.get_task_instances()

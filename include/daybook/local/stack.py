@@ -1,6 +1,7 @@
 """Runs Airflow and the stand-ins on loopback, for `daybook start` and `daybook demo`."""
 
 import fcntl
+import logging
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -32,6 +33,7 @@ class Stack:
 @contextmanager
 def running(home: Home, port: int) -> Iterator[Stack]:
     """Yield once the UI answers and the scheduler is up. Port 0 takes a free one."""
+    logging.disable(logging.INFO)  # in this process only; the components keep their logs
     with ExitStack() as cleanup:
         port = claim_port(port)
         cleanup.enter_context(_only_instance(home))

@@ -1,0 +1,70 @@
+"""`daybook run` and `daybook doctor`, beside a running Airflow."""
+
+import json
+import re
+
+from tests.airflows import connection_variables
+from tests.servers import free_port
+
+
+def test_run_exports_and_says_where(airflow):
+    conf = {"conn_id": "workflowmax_demo", "tables": "Staff, clients", "format": "parquet"}
+    result = airflow.command("run", "xeroworkflowmax_hook", "--conf", json.dumps(conf))
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert "Traceback" not in result.stdout + result.stderr
+    for table in ("staff", "clients"):
+        latest = airflow.exports / f"workflowmax_demo/{table}/latest.parquet"
+        assert str(latest) in result.stdout
+        assert latest.exists()
+
+
+def test_a_failed_run_exits_with_what_to_do(airflow):
+    result = airflow.command("run", "financial_data_import", "--conf", '{"conn_id": "nowhere"}')
+    assert result.returncode == 1
+    assert "There is no connection 'nowhere'" in result.stderr.splitlines()[-1]
+
+
+def test_run_names_mistakes_in_its_arguments(airflow):
+    assert "Choose from: ebay_hook, " in airflow.command("run", "ebay").stderr
+    assert "Write a JSON object" in airflow.command("run", "ebay_hook", "--conf", "{conn_id: 1}").stderr
+    assert "YYYY-MM-DD" in airflow.command("run", "ebay_hook", "--conf", '{"start": "01/02/2026"}').stderr
+
+
+def findings(result):
+    return {name: (mark, text) for mark, name, text in re.findall(r"(?m)^(ok|off|FAIL) +(.{21}) (.*)", result.stdout)}
+
+
+def examine(airflow, **environment):
+    result = airflow.command("doctor", **environment)
+    return result.returncode, {name.strip(): finding for name, finding in findings(result).items()}
+
+
+def test_doctor_passes_what_works_and_what_is_not_set_up(airflow, database, driver, seaweed):
+    driver("postgresql")
+    variables = connection_variables(ebay_jdbc=database.jdbc, s3_storage=seaweed.aws)
+    code, found = examine(airflow, DAYBOOK_S3_BUCKET=seaweed.new_bucket(), **variables)
+    assert code == 0, found
+    assert {found[name][0] for name in ("cratedb_connection", "s3_storage", "Java", "JDBC jars", "ebay_jdbc")} == {"ok"}
+    assert found["ebay_api"] == ("off", "To export from the API, run `daybook connect ebay`.")
+
+
+def test_doctor_in_a_deployment_uses_its_airflow_and_says_how_to_mend_each_fault(airflow, database, driver, seaweed):
+    driver("postgresql")
+    variables = connection_variables(
+        ebay_jdbc=database.jdbc | {"password": "wrong-secret"},
+        cratedb_connection=database.postgres | {"port": free_port()},
+        ebay_api={"conn_type": "ebay", "login": "only-this"},
+    )
+    airflow.set_connection("s3_storage", **seaweed.aws)
+    deployment = json.loads((airflow.home / "airflow/keys.json").read_text()) | {
+        "DAYBOOK_HOME": "",
+        "ASTRONOMER_ENVIRONMENT": "local",
+        "AIRFLOW__DATABASE__SQL_ALCHEMY_CONN": f"sqlite:///{airflow.home}/airflow/airflow.db",
+    }
+    code, found = examine(airflow, DAYBOOK_S3_BUCKET="no-such-bucket", **variables, **deployment)
+    failed = {name: text for name, (mark, text) in found.items() if mark == "FAIL"}
+    assert code == 1
+    assert failed.keys() == {"Export root", "cratedb_connection", "s3_storage", "ebay_api", "ebay_jdbc"}
+    assert "DAYBOOK_EXPORT_ROOT" in failed["Export root"]
+    assert "no-such-bucket" in failed["s3_storage"]
+    assert not re.search("Unexpected|wrong-secret", str(failed))
