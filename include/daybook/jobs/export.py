@@ -1,7 +1,6 @@
 """Exports tables from a vendor's API or any JDBC database. The connection's type picks the route."""
 
 import importlib
-from typing import cast
 
 from airflow.sdk import BaseHook, Connection
 from airflow.sdk.exceptions import AirflowNotFoundException
@@ -62,7 +61,7 @@ def _format(typed: str) -> Format:
     name = str(typed).strip().lower().replace("_", "-").replace(" ", "-")
     if name not in EXTENSIONS:
         raise PermanentError(f"format is {typed!r}. Use one of: {', '.join(EXTENSIONS)}.")
-    return cast(Format, name)
+    return name
 
 
 def _switch(typed: object, param: str) -> bool:

@@ -19,12 +19,20 @@ _SUSPECT_BYTES[list(b"\t\n\f\r =+-@\xc2\xe1\xe2\xe3\xef")] = True
 def guard_formulas(text: pa.StringArray) -> tuple[pa.StringArray, int]:
     """Put an apostrophe before each cell that a spreadsheet would run. Also returns how many there were."""
     offsets, data = _buffers(text)
-    if not data.size or not _SUSPECT_BYTES[data.take(offsets[:-1], mode="clip")].any():
+    if not data.size or not (suspect := _SUSPECT_BYTES[data.take(offsets[:-1], mode="clip")]).any():
         return text, 0
-    formulas = pc.and_not(pc.match_substring_regex(text, _FORMULA), pc.match_substring_regex(text, _NEGATIVE_NUMBER))
+    mask = mask_of(suspect.tobytes())
+    cells = text.filter(mask)
+    formulas = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, _NEGATIVE_NUMBER))
     if not formulas.true_count:
         return text, 0
-    return pc.if_else(formulas, pc.binary_replace_slice(text, 0, 0, "'"), text), formulas.true_count
+    mask = pc.replace_with_mask(mask, mask, formulas)
+    return pc.if_else(mask, pc.binary_replace_slice(text, 0, 0, "'"), text), formulas.true_count
+
+
+def mask_of(flags: bytes) -> pa.BooleanArray:
+    """One byte for each row. Not pa.array: that imports pandas, which takes longer than a small export."""
+    return pa.Array.from_buffers(pa.uint8(), len(flags), [None, pa.py_buffer(flags)]).cast(pa.bool_())
 
 
 def as_text(column: pa.Array) -> pa.StringArray:

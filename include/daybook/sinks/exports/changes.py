@@ -9,6 +9,7 @@ import msgspec
 import pyarrow as pa
 
 from daybook.errors import DaybookError, PermanentError
+from daybook.sinks.exports.cells import mask_of
 
 _LOOKUP_SIZE = 900  # SQLite before 3.32 takes 999 parameters
 
@@ -106,11 +107,7 @@ def _ids(batch: pa.RecordBatch, key: Sequence[str]) -> list[bytes]:
 
 
 def _kept(batch: pa.RecordBatch, keep: list[bool]) -> pa.RecordBatch:
-    if all(keep):
-        return batch
-    # Not pa.array: that imports pandas.
-    flags = pa.Array.from_buffers(pa.uint8(), len(keep), [None, pa.py_buffer(bytes(keep))])
-    return batch.filter(flags.cast(pa.bool_()))
+    return batch if all(keep) else batch.filter(mask_of(bytes(keep)))
 
 
 @contextmanager

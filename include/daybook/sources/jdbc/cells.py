@@ -41,7 +41,7 @@ def array_of(values: Sequence[Any], type: pa.DataType) -> pa.Array:
         pieces = [value.encode() if isinstance(value, str) else value or b"" for value in values]
         data = [np.cumsum([0, *map(len, pieces)], dtype=np.int32), b"".join(pieces)]
     else:
-        numbers = np.array([0 if value is None else value for value in values], _PYTHON_TYPES[type])
+        numbers: np.ndarray = np.array([0 if value is None else value for value in values], _PYTHON_TYPES[type])
         data = [np.packbits(numbers, bitorder="little") if type == pa.bool_() else numbers]
     return pa.Array.from_buffers(type, len(values), [pa.py_buffer(buffer) for buffer in (valid, *data)])
 

@@ -13,12 +13,11 @@ from daybook.sources.jdbc.jvm import HEAP_SETTING, Java
 _BAD_QUERY_STATES = ("0A", "21", "22", "25", "2F", "3F", "42")
 _MAX_CAUSE = 230
 
+ROW_TOO_LARGE = f"A row is too large for Java's memory. Raise {HEAP_SETTING}, or leave out the large column."
+
 
 class TooWideError(PermanentError):
-    """A batch of rows did not fit Java's memory."""
-
-    def __init__(self) -> None:
-        super().__init__(f"A row is too large for Java's memory. Raise {HEAP_SETTING}, or leave out the large column.")
+    """A batch of rows did not fit Java's memory. A smaller batch may."""
 
 
 def explain(error: Java, address: Address) -> DaybookError:
@@ -26,7 +25,7 @@ def explain(error: Java, address: Address) -> DaybookError:
     while (cause := causes[-1].getCause()) is not None and len(causes) < 20:
         causes.append(cause)
     if any("OutOfMemory" in cause.getClass().getName() for cause in causes):
-        return TooWideError()
+        return TooWideError(ROW_TOO_LARGE)
     # Arrow and streams wrap the database's own error.
     sql = next((cause for cause in causes if isinstance(cause, jpype.JClass("java.sql.SQLException"))), None)
     said = " ".join(address.scrub(str(sql.getMessage() if sql else causes[-1].toString())).split())

@@ -1,5 +1,6 @@
 """Airflow's JDBC hook, taught to find its driver, to do without a login and to keep secrets."""
 
+import warnings
 from pathlib import Path
 
 import jaydebeapi
@@ -9,13 +10,16 @@ from airflow.sdk.log import mask_secret
 from daybook.sources.jdbc import drivers, jvm
 from daybook.sources.jdbc.address import Address
 
+# JayDeBeApi's own use of JPype, which no user can change.
+warnings.filterwarnings("ignore", "jpype._core.* is deprecated")
+
 
 class DriverFolderHook(JdbcHook):
     """`driver_path` and `driver_class` stay JdbcHook's, so the extra counts only where an admin has allowed it."""
 
     def __init__(self, conn_id: str) -> None:
         super().__init__(jdbc_conn_id=conn_id)
-        self.address = Address.of(self.connection)  # type: ignore[arg-type]
+        self.address = Address.of(self.connection)
         for secret in self.address.secrets:
             mask_secret(secret)
         named = [Path(path.strip()) for path in (self.driver_path or "").split(",") if path.strip()]

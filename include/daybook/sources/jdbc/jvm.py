@@ -1,5 +1,7 @@
 """The process's one Java virtual machine."""
 
+import atexit
+import gc
 import importlib.util
 import threading
 from collections.abc import Sequence
@@ -16,13 +18,18 @@ from daybook.errors import PermanentError
 Java = Any  # an object on the Java side
 
 HEAP_SETTING = "DAYBOOK_JDBC_HEAP_MB"
-_MIN_HEAP_MB = 64
+_MIN_HEAP_MB = 128
 _INSTALL_JAVA = "Install Java 11 or later (Debian: default-jre-headless), or set JAVA_HOME to one."
 _FLAGS = (
     "--add-opens=java.base/java.nio=ALL-UNNAMED",  # for Arrow
     "-XX:+UseSerialGC",
-    "-Xms48m",
-    "-Xmn16m",  # rows die young, and a young generation this small stays in the processor's cache
+    "-Xms64m",
+    "-Xmn40m",  # room for a fetch to die young, and no more: all of it counts as the task's memory
+    # The optimising compiler is for the row loop. On start-up code it costs more than it saves.
+    "-XX:Tier4InvocationThreshold=100000",
+    "-XX:Tier4MinInvocationThreshold=20000",
+    "-XX:Tier4CompileThreshold=200000",
+    "-XX:Tier4BackEdgeThreshold=400000",
     "-XX:-UsePerfData",
     "-Dfile.encoding=UTF-8",
     "-Djava.awt.headless=true",
@@ -68,7 +75,8 @@ def has_arrow() -> bool:
 
 
 def _launch(class_path: list[Path]) -> None:
-    jpype.config.destroy_jvm = False  # or a thread that a driver left running would keep the process from ending
+    # JPype answers each of Java's collections with a full one in Python. Spare it everything Airflow has loaded.
+    gc.freeze()
     try:
         jpype.startJVM(
             str(library_path()),
@@ -80,6 +88,10 @@ def _launch(class_path: list[Path]) -> None:
         )
     except (OSError, RuntimeError) as error:
         raise PermanentError(f"Java did not start ({' '.join(str(error).split())[:200]}). {_INSTALL_JAVA}") from None
+    # An orderly end would wait for any thread that a driver left running. Without one, JPype's own thread must be
+    # stopped by hand, or it may call into Python as that shuts down, which aborts the process.
+    jpype.config.destroy_jvm = False
+    atexit.register(jpype.JClass("org.jpype.ref.JPypeReferenceQueue").getInstance().stop)
 
 
 @cache

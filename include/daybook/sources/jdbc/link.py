@@ -1,7 +1,7 @@
 """One open, read-only JDBC connection, with the thread that makes its calls."""
 
 import threading
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Collection
 from concurrent.futures import wait
 from functools import partial
 
@@ -18,7 +18,7 @@ from daybook.sources.jdbc.optional import optional
 from daybook.sources.jdbc.tables import Table, list_tables
 from daybook.sources.jdbc.worker import Worker
 
-# For each way of stopping a call. Airflow kills a task 5 s after it has asked it to stop.
+# For each of cancel, close and abort. Airflow kills a task 5 s after it has asked it to stop.
 _STOP_SECONDS = 1.0
 
 
@@ -64,22 +64,17 @@ class Link:
                 columns = plan(result.getMetaData(), typed=typed, dynamic=self._is_sqlite, as_text=as_text)
                 arrays = fetch(result, columns, dynamic=self._is_sqlite, max_rows=max_rows)
             schema = schema_of(columns)
-            batches: Iterator[pa.RecordBatch] = (to_batch(some, columns, schema) for some in arrays)
+            batches = (to_batch(some, columns, schema) for some in arrays)
             return pa.RecordBatchReader.from_batches(schema, self._worker.prefetch(batches))
 
         return self._worker.call(execute)
 
     def close(self, *, interrupt: bool) -> None:
         """Returns within a few seconds, even if the driver never does."""
-        closed = self._worker.end(self._disconnect)
-        for stop in (self._cancel, self._abort) if interrupt else ():
-            # Each on a thread of its own, because it may block as well.
-            stopping = threading.Thread(target=stop, daemon=True)
-            stopping.start()
-            stopping.join(_STOP_SECONDS / 2)
-            if wait([closed], _STOP_SECONDS).done:
-                return
-        wait([closed], 0 if interrupt else 5 * _STOP_SECONDS)
+        if interrupt:
+            _try_briefly(self._cancel)
+        if not wait([self._worker.end(self._disconnect)], _STOP_SECONDS).done:
+            _try_briefly(self._abort)
 
     def _connect(self, hook: DriverFolderHook) -> None:
         self._connection = hook.get_conn().jconn
@@ -92,16 +87,26 @@ class Link:
         optional(self._connection.rollback)
 
     def _disconnect(self) -> None:
-        if self._connection is not None:
-            self._end_query()  # some drivers commit when they close
-            optional(self._connection.close)
+        if self._connection is None:
+            return
+        # Some drivers commit when they close. PostgreSQL's does not, and its rollback would wait for an open COPY.
+        if not postgres.is_its_driver(self._connection):
+            self._end_query()
+        optional(self._connection.close)
 
     def _cancel(self) -> None:
-        if hasattr(self._connection, "cancelQuery"):  # PostgreSQL's own, which also reaches a COPY or a later fetch
-            optional(self._connection.cancelQuery)
+        if postgres.is_its_driver(self._connection):
+            optional(self._connection.cancelQuery)  # unlike a statement's cancel, it reaches a COPY or a later fetch
         elif self._statement is not None:
             optional(self._statement.cancel)
 
     def _abort(self) -> None:
         if self._connection is not None:
             optional(self._connection.abort, lambda task: task.run())
+
+
+def _try_briefly(stop: Callable[[], None]) -> None:
+    """On a thread of its own, because it may block as well."""
+    thread = threading.Thread(target=stop, daemon=True)
+    thread.start()
+    thread.join(_STOP_SECONDS)

@@ -10,16 +10,20 @@ import jpype
 import pyarrow as pa
 import pyarrow.csv
 
-from daybook.errors import DaybookError
+from daybook.errors import DaybookError, PermanentError
 from daybook.sources.jdbc import jvm
 from daybook.sources.jdbc.cells import array_of
 from daybook.sources.jdbc.columns import Column
-from daybook.sources.jdbc.failures import TooWideError
+from daybook.sources.jdbc.failures import ROW_TOO_LARGE
 from daybook.sources.jdbc.jvm import Java
 
 _BLOCK_BYTES = 1 << 20
 # Every block begins with this, or the parser would drop a byte order mark from its first value.
 _SKIPPED_LINE = b"-\n"
+
+
+def is_its_driver(connection: Java) -> bool:
+    return hasattr(connection, "getCopyAPI")
 
 
 def describe(connection: Java, statement: Java, query: str) -> Java:
@@ -28,7 +32,7 @@ def describe(connection: Java, statement: Java, query: str) -> Java:
     That is so for SHOW, for servers that only speak PostgreSQL's protocol, such as CrateDB, and for a query with a
     mistake, which is then reported as the user wrote it.
     """
-    if not hasattr(connection, "getCopyAPI"):
+    if not is_its_driver(connection):
         return None
     no_rows = f"SELECT * FROM ({query}\n) AS described LIMIT 0"
     try:
@@ -72,7 +76,7 @@ def _whole_rows(stream: Java) -> Iterator[bytearray]:
             yield block
             block = bytearray(_SKIPPED_LINE) + rest
         elif len(block) > jvm.max_batch_bytes():
-            raise TooWideError
+            raise PermanentError(ROW_TOO_LARGE)
 
 
 def _end_of_last_row(block: bytearray, start: int, in_quotes: bool) -> int:

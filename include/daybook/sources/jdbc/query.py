@@ -34,7 +34,7 @@ def single_query(sql: str) -> str:
 def _words(sql: str) -> Iterator[tuple[int, str]]:
     """Each token that is not white space or a comment, with its position."""
     position = 0
-    for kind, text in lexer.tokenize(sql):
+    for kind, text in lexer.tokenize(sql):  # type: ignore[no-untyped-call]
         if kind not in tokens.Whitespace and kind not in tokens.Comment:
             yield position, text
         position += len(text)

@@ -20,7 +20,7 @@ T = TypeVar("T")
 
 LOGIN_SECONDS = 60.0
 # Batches are sized by the rows so far. If rows suddenly grow past memory, the query is run again with the next cap.
-_MAX_BATCH_ROWS = (8192, 128, 1)
+_MAX_BATCH_ROWS = (4096, 128, 1)
 
 
 @contextmanager

@@ -14,7 +14,7 @@ from daybook.sources.jdbc.optional import optional
 
 log = logging.getLogger(__name__)
 
-_NOT_DATA = re.compile("SYSTEM|INDEX|SEQUENCE|TYPE")
+_NOT_DATA = re.compile("SYSTEM|INDEX|SEQUENCE|TYPE|^$")  # PostgreSQL gives its TOAST tables no type
 _SYSTEM_SCHEMAS = ("information_schema", "pg_catalog")
 
 

@@ -1,0 +1,34 @@
+from datetime import date
+
+import pyarrow as pa
+import pytest
+
+from daybook.sinks.exports.table import ExportTable
+from daybook.storage.store import export_store
+
+DAY = date(2026, 3, 1)
+
+
+def write(store, rows, run_id="r1", *, mode="replace", format="csv", header=True, name="t", day=DAY, **options):
+    """`rows` is a reader, a table or a dict of columns. A merge is by `id`."""
+    reader = rows if isinstance(rows, pa.RecordBatchReader) else pa.table(rows).to_reader(max_chunksize=2)
+    if mode == "merge":
+        options.setdefault("key", ["id"])
+    table = ExportTable(store, "c", name, format=format, header=header)
+    return table.write(reader, run_id=run_id, day=day, mode=mode, **options)
+
+
+def keys(store):
+    return {entry.key for entry in store.list()}
+
+
+@pytest.fixture
+def store(export_root):
+    return export_store()
+
+
+@pytest.fixture(params=["folder", "s3"])
+def any_store(request, export_root, monkeypatch):
+    if request.param == "s3":
+        monkeypatch.setenv("DAYBOOK_EXPORT_ROOT", f"s3://{request.getfixturevalue('bucket')}/exports")
+    return export_store()
