@@ -147,9 +147,8 @@ def test_sqlite_values_whatever_their_column_claims(sqlite, export, caplog):
 
 
 def test_a_late_value_that_parquet_cannot_hold_doubles_no_row(pg, export):
-    sql = "SELECT n, (CASE WHEN n = 300000 THEN 'NaN' ELSE n::text END)::numeric(9, 1) d"
-        " FROM generate_series(1, 300000) n"
-    table = pq.read_table(export(sql=sql, format="parquet"))
+    amount = "(CASE WHEN n = 300000 THEN 'NaN' ELSE n::text END)::numeric(9, 1) AS amount"
+    table = pq.read_table(export(sql=f"SELECT n, {amount} FROM generate_series(1, 300000) n", format="parquet"))
     assert table[0].to_pylist() == list(range(1, 300001))
     assert table[1][-2:].to_pylist() == ["299999.0", "NaN"]
 
