@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 import os
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, TypeVar
 
@@ -96,6 +96,17 @@ def _code(consent: Consent) -> str:
     return str(click.prompt("Paste that address", value_proc=parse))
 
 
+@contextmanager
+def _stored(conn_id: str) -> Iterator[tuple[Any, Any]]:
+    """A database session, and the connection's row: a blank one, not yet added, if there is none."""
+    from airflow.models.connection import Connection
+    from airflow.utils.session import create_session
+    from sqlalchemy import select
+
+    with create_session() as session:
+        yield session, session.scalar(select(Connection).filter_by(conn_id=conn_id)) or Connection(conn_id=conn_id)
+
+
 @dataclass(repr=False)
 class _Draft:
     """A connection being filled in."""
@@ -108,15 +119,11 @@ class _Draft:
     @classmethod
     def begin(cls, vendor: type[ApiHook], conn_id: str, options: dict[str, object]) -> _Draft:
         """Start from the stored connection, so that signing in again needs only the browser."""
-        from airflow.models import Connection
-        from airflow.utils.session import create_session
-        from sqlalchemy import select
-
         draft = cls(conn_id.strip())
         if draft.conn_id.endswith("_demo"):
             raise PermanentError("Ids that end in _demo are kept for generated data. Choose another --conn-id.")
-        with create_session() as session:
-            if stored := session.scalar(select(Connection).filter_by(conn_id=draft.conn_id)):
+        with _stored(draft.conn_id) as (_, stored):
+            if stored.conn_type:
                 if stored.conn_type != vendor.conn_type:
                     raise PermanentError(f"{conn_id} has the type {stored.conn_type}. Choose another --conn-id.")
                 draft = cls(draft.conn_id, stored.login or "", stored.password or "", stored.extra_dejson)
@@ -144,7 +151,10 @@ class _Draft:
         if show or variable in os.environ:
             self._print(vendor, variable)
         else:
-            self._store(vendor)
+            with _stored(self.conn_id) as (session, stored):
+                stored.conn_type, stored.login, stored.password = vendor.conn_type, self.login, self.password
+                stored.extra = json.dumps(self.extra)
+                session.add(stored)
             click.secho(f"\nStored the connection {self.conn_id}.", fg="green")
 
     def _print(self, vendor: type[ApiHook], variable: str) -> None:
@@ -154,15 +164,3 @@ class _Draft:
         for name, value in self.extra.items():
             click.echo(f"  {name}: {value}")
         click.echo(f"\nor set the environment variable {variable} to:\n\n{json.dumps(whole)}\n")
-
-    def _store(self, vendor: type[ApiHook]) -> None:
-        from airflow.models import Connection
-        from airflow.utils.session import create_session
-        from sqlalchemy import select
-
-        with create_session() as session:
-            stored = session.scalar(select(Connection).filter_by(conn_id=self.conn_id))
-            connection = stored or Connection(conn_id=self.conn_id, conn_type=vendor.conn_type)
-            connection.login, connection.password = self.login, self.password
-            connection.extra = json.dumps(self.extra)
-            session.add(connection)

@@ -47,7 +47,7 @@ def order(sale: Sale, now: int, tax_breakdown: bool = True) -> Json:
             "taxAddress": {key: contact["contactAddress"][key] for key in ("stateOrProvince", "countryCode")},
             "buyerRegistrationAddress": contact,
         },
-        "pricingSummary": {name: _amount(cents) for name, cents in pricing.items() if cents},
+        "pricingSummary": {name: _amount(cents) for name, cents in pricing.items() if cents or name == "deliveryCost"},
         "cancelStatus": {"cancelState": "NONE_REQUESTED", "cancelRequests": []},
         "paymentSummary": {
             "totalDueSeller": _amount(0 if refunded else sale.net),
@@ -62,7 +62,7 @@ def order(sale: Sale, now: int, tax_breakdown: bool = True) -> Json:
                 "shippingStep": {"shipTo": contact, "shippingCarrierCode": "USPS", "shippingServiceCode": service},
             }
         ],
-        "lineItems": [_line_item(sale, line, status, tax_breakdown) for line in lines],
+        "lineItems": [_line_item(sale, line, status, refunded, tax_breakdown) for line in lines],
         "ebayCollectAndRemitTax": True,
         "totalFeeBasisAmount": _amount(revenue + tax),
         "totalMarketplaceFee": _amount(revenue - sale.net),
@@ -118,7 +118,7 @@ def payout(paid: Payout, now: int) -> Json:
     }
 
 
-def _line_item(sale: Sale, line: Line, status: str, tax_breakdown: bool) -> Json:
+def _line_item(sale: Sale, line: Line, status: str, refunded: int | None, tax_breakdown: bool) -> Json:
     tax = {"taxType": "STATE_SALES_TAX", "amount": _amount(line.tax)}
     return {
         "lineItemId": _line_id(sale, line),
@@ -134,6 +134,9 @@ def _line_item(sale: Sale, line: Line, status: str, tax_breakdown: bool) -> Json
         **({"discountedLineItemCost": _amount(line.cost - line.discount)} if line.discount else {}),
         "deliveryCost": {"shippingCost": _amount(line.shipping)},
         "total": _amount(line.revenue + line.tax * tax_breakdown),
+        "lineItemFulfillmentInstructions": {"shipByDate": stamp(sale.created + 3 * DAY), "guaranteedDelivery": False},
+        "properties": {"buyerProtection": True},
+        "refunds": [{"refundDate": stamp(refunded), "amount": _amount(line.net)}] if refunded else [],
         "taxes": [tax] if tax_breakdown else [],
         "ebayCollectAndRemitTaxes": [{**tax, "collectionMethod": "NET"}],
         "appliedPromotions": [{"promotionId": "5", "discountAmount": _amount(line.discount)}] if line.discount else [],

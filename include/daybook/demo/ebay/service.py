@@ -39,8 +39,8 @@ class _Rules(NamedTuple):
 
 
 _ORDERS = _Rules("orders", "creationdate", 50, 200, 730 * DAY, 31100, 31000, 30810, 30830)
-_TRANSACTIONS = _Rules("transactions", "transactionDate", 20, 1000, 1826 * DAY, 135002, 135002, 135008, 135015, 135016)
-_PAYOUTS = _Rules("payouts", "payoutDate", 20, 200, 1826 * DAY, 135002, 135002, 135004, 135013, 135014)
+_TRANSACTIONS = _Rules("transactions", "transactionDate", 20, 1000, 1826 * DAY, 135003, 135003, 135008, 135015, 135016)
+_PAYOUTS = _Rules("payouts", "payoutDate", 20, 200, 1826 * DAY, 135003, 135003, 135004, 135013, 135014)
 
 
 class Ebay:
@@ -122,7 +122,7 @@ class Ebay:
             if end - start > 1096 * DAY:
                 raise RefusalError(400, rules.too_wide, "The date range is over 36 months")
         if query.get("sort", rules.date_filter) != rules.date_filter:
-            raise RefusalError(400, 135002, "Invalid sort")
+            raise RefusalError(400, 135005, "Invalid sort")
         inset = not self.finances_ends_inclusive
         found = _between(items(), start + inset, min(end - inset, now))
         page = _page(request, rules, found if "sort" in query else found[::-1], lambda item: render(item, now))

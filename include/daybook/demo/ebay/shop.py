@@ -50,6 +50,10 @@ class Line(NamedTuple):
     def fees(self) -> dict[str, int]:
         return {"FINAL_VALUE_FEE": (self.revenue + self.tax) * 13 // 100, "FINAL_VALUE_FEE_FIXED_PER_ORDER": 30}
 
+    @property
+    def net(self) -> int:
+        return self.revenue - sum(self.fees.values())
+
 
 @dataclass(slots=True)
 class Sale:
@@ -62,7 +66,7 @@ class Sale:
 
     @property
     def net(self) -> int:
-        return sum(line.revenue - sum(line.fees.values()) for line in self.lines)
+        return sum(line.net for line in self.lines)
 
     def modified(self, now: int) -> int:
         return max(at for at in (self.created, self.shipped, self.refunded, self.edited) if at and at <= now)

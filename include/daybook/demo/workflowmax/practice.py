@@ -94,7 +94,7 @@ class Practice:
         billed = [entry["wip"] for entry in entries if entry["billable"]]
         amount = sum(wip["chargeAmount"] for wip in billed) + sum(c["quantity"] * c["unitPrice"] for c in job["costs"])
         paid = status == "approved" and paid_on < self._today
-        invoice = _record("invoice", number, day, status) | parties | _amounts(amount)
+        invoice = _record("invoice", number, day, status) | parties | _amounts(Decimal(amount))
         invoice |= {
             "invoiceNumber": None if status == "draft" else f"INV-{number}",
             "status": status.title(),

@@ -59,6 +59,7 @@ class WorkflowMax:
         self.largest_page = dict.fromkeys(_RULES, 100) | {"jobs": 200, "timesheets": 1000, "invoices": 1000}
         self.ignores_page_size = False
         self.has_wip = True
+        self.needs_dates = False  # as v1 does
         self.before_page: Callable[[Request], None] = lambda request: None
         self.throttled = 0
         # For each grant rather than each organisation, so that unrelated demo runs do not slow one another.
@@ -97,6 +98,8 @@ class WorkflowMax:
         includes = _among("includes", query.get("includes", ""), list(rules.includes))
         if "wip" in includes and not self.has_wip:
             raise HTTPException(403, "Your plan does not include work in progress.")
+        if self.needs_dates and not set(rules.filters) <= set(query):
+            raise HTTPException(400, "A date range is required.")
         page = _number("page", query.get("page", "1"), math.inf)
         size = _number("page size", query.get(rules.size_param, str(DEFAULT_PAGE_SIZE)), self.largest_page[resource])
         size = DEFAULT_PAGE_SIZE if self.ignores_page_size else size

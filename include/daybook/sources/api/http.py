@@ -11,7 +11,7 @@ from urllib.parse import urlsplit
 import msgspec
 import requests
 import tenacity
-from urllib3.exceptions import InvalidHeader
+from urllib3.exceptions import HTTPError, InvalidHeader
 from urllib3.util import Retry
 
 from daybook.errors import DaybookError, PermanentError
@@ -63,7 +63,7 @@ class Http:
 
     def send(self, method: str, url: str, auth: Auth | None = None, *, once: bool = False, **request: Any) -> Reply:
         """`auth` runs before every attempt. `once` is for a request that must not be repeated if its reply is lost."""
-        backoff = tenacity.wait_exponential_jitter(FIRST_BACKOFF_SECONDS, jitter=FIRST_BACKOFF_SECONDS / 4)
+        backoff = tenacity.wait_exponential(FIRST_BACKOFF_SECONDS) + tenacity.wait_random(0, FIRST_BACKOFF_SECONDS / 4)
         retrying = tenacity.Retrying(
             retry=tenacity.retry_if_exception(
                 lambda error: isinstance(error, TransientError) and error.retry_after <= LONGEST_WAIT_SECONDS
@@ -86,7 +86,7 @@ class Http:
             ) as response:
                 self._raise_unless_answered(response, address.path)
                 raw = self._download(response)
-        except requests.RequestException as error:
+        except (requests.RequestException, HTTPError) as error:
             raise TransientError(
                 f"No complete reply from {self.vendor} at {address.hostname} ({type(error).__name__}). "
                 "Check the network and the vendor's status page, then run again."
@@ -119,7 +119,8 @@ class Http:
     def _download(self, response: requests.Response) -> bytes:
         deadline = time.monotonic() + REPLY_SECONDS
         raw = bytearray()
-        for chunk in response.iter_content(256 * 1024):
+        # Not iter_content, which waits for a full chunk however slowly it trickles in.
+        while chunk := response.raw.read1(256 * 1024, decode_content=True):
             raw += chunk
             if len(raw) > LARGEST_REPLY_MIB * 2**20:
                 raise PermanentError(

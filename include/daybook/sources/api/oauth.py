@@ -6,7 +6,7 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
-from urllib.parse import parse_qs, quote, urlencode, urlsplit
+from urllib.parse import parse_qs, quote, urlencode
 
 import msgspec
 import requests
@@ -61,7 +61,7 @@ class Consent:
 
     def code(self, pasted: str) -> str:
         # Terminals wrap long lines and people add quotes; an address holds neither spaces nor quotes.
-        query = parse_qs(urlsplit("".join(pasted.split()).strip("<>\"'")).query)
+        query = parse_qs("".join(pasted.split()).strip("<>\"'").partition("?")[2].partition("#")[0])
         if "error" in query or query.get("isAuthSuccessful") == ["false"]:
             raise PermanentError("Consent was declined or refused. Open the link again and agree.")
         if "code" not in query:
@@ -91,8 +91,8 @@ class Client:
         self,
         http: Http,
         renew: Callable[[str | None], Tokens],
-        explain: Callable[[Reply], str | None],
-        prepare: Callable[[requests.PreparedRequest, Tokens], None],
+        explain: Callable[[Reply], str | None] = lambda reply: None,
+        prepare: Callable[[requests.PreparedRequest, Tokens], None] = lambda request, tokens: None,
     ) -> None:
         self._http, self._renew, self._explain, self._prepare = http, renew, explain, prepare
         self._lock = threading.Lock()
@@ -106,7 +106,7 @@ class Client:
                 raise self._failure
             if self._tokens is None or self._tokens is rejected or not self._tokens.fresh:
                 try:
-                    self._tokens = self._renew(rejected and rejected.access)
+                    self._tokens = self._renew(rejected.access if rejected else None)
                 except DaybookError as error:
                     self._failure = error
                     raise

@@ -88,9 +88,9 @@ class Flattener:
         """For each level of nesting, outermost first, the object that each row comes from."""
         lineage = [records]
         for name in self.table.lists:
-            lists = [parent.get(name) for parent in lineage[-1]]
+            lists = self._values(name, {"": lineage[-1]})
             self._parents += len(lists)
-            self._parents_with_list += sum(name in parent for parent in lineage[-1])
+            self._parents_with_list += sum(name.partition(".")[0] in parent for parent in lineage[-1])
             if not set(map(type, lists)) <= ({list} if self.table.lists_required else {list, NoneType}):
                 raise self._broken(f"a record without a list of {name}")
             owners = [position for position, children in enumerate(lists) for _ in children or ()]

@@ -18,6 +18,8 @@ from daybook.sources.workflowmax.listings import SAFE_PAGE_SIZE, Listing
 
 log = logging.getLogger(__name__)
 
+_EARLIEST, _LATEST = date(1970, 1, 1), date(2099, 12, 31)
+
 
 class ListChangedError(DaybookError):
     """Records were deleted between two pages, which shifts the rest. Reading again from page 1 mends it."""
@@ -67,11 +69,19 @@ def _first_page(
     """The parameters that WorkflowMax accepts, most wanted first, and its reply to them."""
     # Oldest first, so that records added meanwhile go to the end and shift nothing.
     fixed: dict[str, Any] = {"sort": "created", "order": "asc", "status": listing.statuses or None}
+    dates: list[dict[str, date | None]] = [{}]
     if listing.takes_dates:
-        fixed |= {"dateFrom": start, "dateTo": end}
+        # v1 insists on a range, so v2 may.
+        dates = [{"dateFrom": start, "dateTo": end}, {"dateFrom": start or _EARLIEST, "dateTo": end or _LATEST}]
     *preferred, plainest = (
-        {**fixed, listing.size_param: size, "includes": ",".join(filter(None, (listing.includes, extra))) or None}
+        {
+            **fixed,
+            **days,
+            listing.size_param: size,
+            "includes": ",".join(filter(None, (listing.includes, extra))) or None,
+        }
         for extra in dict.fromkeys((listing.plan_includes, ""))
+        for days in dates
         for size in dict.fromkeys((listing.page_size, SAFE_PAGE_SIZE))
     )
     for params in preferred:
@@ -80,8 +90,7 @@ def _first_page(
         except RefusedError as error:
             if error.status not in (400, 402, 403, 422):
                 raise
-            asked = f"{params[listing.size_param]} {listing.resource} a page, includes={params['includes']}"
-            log.warning("WorkflowMax refused %s (HTTP %d). Asking for less.", asked, error.status)
+            log.info("WorkflowMax refused %s (HTTP %d). Asking another way.", params, error.status)
     return plainest, hook.get(listing.resource, {**plainest, "page": 1}).body
 
 
