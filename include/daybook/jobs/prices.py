@@ -45,7 +45,8 @@ def import_prices(
         spans = store.spans()
         # A reload that was cut short is finished even if its ticker has left the index.
         chosen = named or list(dict.fromkeys([*members, *(ticker for ticker in spans if spans[ticker].reloading)]))
-        due = [ticker for ticker in chosen if plan.may_have_bars(ticker) and not plan.is_done(spans.get(ticker))]
+        done = {ticker for ticker, span in spans.items() if span.loaded_by_this_run}
+        due = [ticker for ticker in chosen if plan.may_have_bars(ticker) and ticker not in done]
         log.info("Loading %d of %d tickers up to %s into %s", len(due), len(chosen), plan.last, database.product)
         outcome = Load(store, plan, now).run([plan.ask(ticker, spans.get(ticker)) for ticker in due])
         _log_gaps(outcome, plan)
@@ -109,7 +110,7 @@ def _judge(outcome: Outcome, plan: Plan, named: list[str], members: list[str]) -
     if len(lacking) > MAX_SHARE_WITHOUT_PRICES * len(members):
         raise DaybookError(
             f"Yahoo has no bar of {plan.last_session} for {len(lacking)} of {len(members)} members, which is over "
-            f"{MAX_SHARE_WITHOUT_PRICES:.0%}: {_some(lacking)}. All others are stored. Yahoo is probably late, so run "
+            f"{MAX_SHARE_WITHOUT_PRICES:.0%}: {_some(lacking)}. All others are stored. Yahoo may be late, so run "
             "again later."
         )
 
@@ -129,6 +130,7 @@ def _summary(outcome: Outcome, plan: Plan, tickers: int, old_list: date | None, 
     remarks = {
         "reloaded after a restatement": outcome.restated,
         "no price for the last day": [*outcome.unknown, *outcome.no_last_bar],
+        "not listed yet": outcome.not_listed_yet,
         "some old rows not restated": outcome.old_basis_rows.keys(),
     }
     headline += "".join(f"; {remark}: {_some(names, 3)}" for remark, names in remarks.items() if names)

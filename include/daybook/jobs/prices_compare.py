@@ -17,6 +17,7 @@ _EVENTS = ("dividend", "split")
 @dataclass(frozen=True)
 class Difference:
     rows: pa.Table  # to be written
+    all_new: bool
     restated: bool  # rows older than those compared cannot be trusted
     unconfirmed: int  # stored rows that Yahoo did not send
 
@@ -26,7 +27,7 @@ def compare(fresh: pa.Table, stored: pa.Table, wanted: tuple[date, date]) -> Dif
     days, stored_days = _column(fresh, "closing_date"), _column(stored, "closing_date")
     write = (days >= np.datetime64(wanted[0])) & (days <= np.datetime64(wanted[1]))
     if not len(stored):
-        return Difference(fresh.filter(write), restated=False, unconfirmed=0)
+        return Difference(fresh.filter(write), all_new=True, restated=False, unconfirmed=0)
 
     _, in_fresh, in_stored = np.intersect1d(days, stored_days, return_indices=True)
     is_full = ~np.isnan(_column(stored, "close")[in_stored])  # the tutorial's rows have no events to compare
@@ -43,7 +44,9 @@ def compare(fresh: pa.Table, stored: pa.Table, wanted: tuple[date, date]) -> Dif
             # A dividend of a cent on a dear share moves the older prices by less than the tolerance.
             restated |= bool(np.any(differs & is_full) or np.any(~np.isnan(values[write & (days > stored_days[-1])])))
     write[in_fresh] = changed | restated
-    return Difference(fresh.filter(write), restated, unconfirmed=len(stored) - len(in_stored))
+    return Difference(
+        fresh.filter(write), not write[in_fresh].any(), restated, unconfirmed=len(stored) - len(in_stored)
+    )
 
 
 def _column(table: pa.Table, name: str) -> Any:

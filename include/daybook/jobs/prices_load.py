@@ -13,7 +13,6 @@ import pyarrow as pa
 from daybook.errors import DaybookError
 from daybook.jobs.prices_compare import compare
 from daybook.jobs.prices_plan import Ask, Plan
-from daybook.sinks.prices.dialects import ROWS_PER_STATEMENT
 from daybook.sinks.prices.store import PriceStore, Update
 from daybook.sources.yahoo.chart import BARS, Chart
 from daybook.sources.yahoo.client import Yahoo
@@ -21,6 +20,7 @@ from daybook.sources.yahoo.client import Yahoo
 log = logging.getLogger(__name__)
 
 THREADS = 16
+ROWS_PER_WRITE = 50_000
 SECONDS_BETWEEN_WRITES = 5.0  # at most, so that a killed run loses little
 
 
@@ -56,7 +56,7 @@ class Load:
                     running[pool.submit(yahoo.chart, ask.ticker, ask.first, ask.last)] = ask
                 for reply in wait(running, SECONDS_BETWEEN_WRITES, FIRST_COMPLETED).done:
                     self._receive(running.pop(reply), reply)
-                    if sum(len(update.bars) for update in self._unwritten) >= 5 * ROWS_PER_STATEMENT:
+                    if sum(len(update.bars) for update in self._unwritten) >= ROWS_PER_WRITE:
                         self._write()
                 left = len(self._waiting) + len(running)
                 if not left or time.monotonic() - written_at >= SECONDS_BETWEEN_WRITES:
@@ -83,18 +83,23 @@ class Load:
             # Nothing of this reply is written: until the reload is stored, the old rows are the evidence.
             self._waiting.appendleft(replace(ask, first=span.first))
             return
-        self._note_gaps(ask, chart)
+        has_last_bar = self._note_gaps(ask, chart)
         if not len(chart.bars):
             return
         if difference.restated:
             log.info("%s was restated, so its history is reloaded", ask.ticker)
             self._outcome.restated.append(ask.ticker)
         reload = difference.restated or bool(span and span.reloading)
-        if reload and difference.unconfirmed:
+        leaves_old_rows = reload and difference.unconfirmed > 0
+        if leaves_old_rows:
             self._outcome.old_basis_rows[ask.ticker] = difference.unconfirmed
-        self._unwritten.append(Update(ask.ticker, difference.rows, reload, bool(difference.unconfirmed)))
+        complete = has_last_bar and not leaves_old_rows
+        self._unwritten.append(
+            Update(ask.ticker, difference.rows, difference.all_new, reload, leaves_old_rows, complete)
+        )
 
-    def _note_gaps(self, ask: Ask, chart: Chart) -> None:
+    def _note_gaps(self, ask: Ask, chart: Chart) -> bool:
+        """True if the reply has the last session's bar."""
         outcome, last_session = self._outcome, self._plan.last_session
         if ask.span is None and not len(chart.bars):
             outcome.no_prices.append(ask.ticker)
@@ -103,6 +108,9 @@ class Load:
         elif last_session and chart.bars["closing_date"].index(pa.scalar(last_session)).as_py() < 0:
             listed_later = last_session < min(chart.listed_on, self._plan.last_finished)
             (outcome.not_listed_yet if listed_later else outcome.no_last_bar).append(ask.ticker)
+        else:
+            return True
+        return False
 
     def _write(self) -> None:
         self._store.write(self._unwritten)

@@ -45,12 +45,6 @@ class Plan:
     def may_have_bars(self, ticker: str) -> bool:
         return self.last_session is not None or (trades_abroad(ticker) and self.first <= self.last)
 
-    def is_done(self, span: Span | None) -> bool:
-        """True when an earlier attempt of this run has stored the ticker."""
-        return bool(
-            span and span.loaded_by_this_run and not span.reloading and span.last >= (self.last_session or self.last)
-        )
-
     def ask(self, ticker: str, span: Span | None) -> Ask:
         if span is None:
             return Ask(ticker, self.first, self.last, (self.first, self.last), span)

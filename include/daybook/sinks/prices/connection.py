@@ -8,10 +8,9 @@ from pathlib import Path
 from typing import Any, cast
 
 import psycopg
-from airflow.sdk import BaseHook
-from airflow.sdk.exceptions import AirflowNotFoundException
+from airflow.sdk import Connection
 
-from daybook import settings
+from daybook import connections, settings
 from daybook.errors import DaybookError, PermanentError
 from daybook.sinks.prices.dialects import Database, SQLite, over_postgres_protocol
 
@@ -25,12 +24,11 @@ _PERMANENT_IN_SQLITE = ("SQLITE_NOTADB", "SQLITE_CANTOPEN", "SQLITE_READONLY", "
 @contextmanager
 def open_database(conn_id: str, *, read_only: bool = False) -> Iterator[Database]:
     """A reader creates nothing, and waits less long for a server that does not answer."""
-    try:
-        connection = BaseHook.get_connection(conn_id)
-    except AirflowNotFoundException:
+    connection = connections.find(conn_id)
+    if connection is None:
         raise PermanentError(
             f"There is no connection {conn_id!r}. Add it, of type postgres (CrateDB or PostgreSQL) or sqlite."
-        ) from None
+        )
     if connection.conn_type not in ("postgres", "sqlite"):
         raise PermanentError(
             f"Connection {conn_id!r} has type {connection.conn_type}. Prices need the type postgres (CrateDB or "
@@ -53,7 +51,7 @@ def open_database(conn_id: str, *, read_only: bool = False) -> Iterator[Database
 
 
 @contextmanager
-def _postgres(connection: Any, read_only: bool) -> Iterator[Database]:
+def _postgres(connection: Connection, read_only: bool) -> Iterator[Database]:
     from airflow.providers.postgres.hooks.postgres import PostgresHook
 
     # Keepalives end the wait for a server that vanished in the middle of a statement.
@@ -72,7 +70,7 @@ class _FolderError(Exception):
 
 
 @contextmanager
-def _sqlite(connection: Any, read_only: bool) -> Iterator[Database]:
+def _sqlite(connection: Connection, read_only: bool) -> Iterator[Database]:
     # In a URI such as sqlite:////data/prices.db, Airflow takes the path for the schema.
     typed = (connection.host or connection.schema or "").strip()
     if typed in ("", ":memory:"):

@@ -51,9 +51,9 @@ def latest_date(conn_id: str = PRICES_CONN_ID) -> date | None:
 def tickers(conn_id: str = PRICES_CONN_ID) -> list[Ticker]:
     """Every ticker that has prices, in alphabetical order."""
     with open_database(conn_id, read_only=True) as database:
-        stored = database.execute(database.distinct_tickers) if database.columns(PRICES) else []
+        stored = database.distinct_tickers() if database.columns(PRICES) else []
         companies = {ticker: (name, sector) for ticker, name, sector, _ in _companies(database)}
-    return [Ticker(ticker, *companies.get(ticker, (None, None))) for (ticker,) in sorted(stored)]
+    return [Ticker(ticker, *companies.get(ticker, (None, None))) for ticker in sorted(stored)]
 
 
 def history(ticker: str, conn_id: str = PRICES_CONN_ID) -> list[Price]:
@@ -113,12 +113,15 @@ def _companies(database: Database) -> list[Row]:
 
 
 def _last_two_days(database: Database, members: dict[str, tuple[str, str]]) -> list[tuple[date, dict[str, float]]]:
-    """Latest first. Other tickers may have later days, or days on which New York was closed."""
-    latest = database.execute(
-        f"SELECT closing_date FROM {PRICES} WHERE ticker IN ({', '.join(['%s'] * len(members))}) "
+    """Latest first. A day that only a few members have, because someone loaded those by name, does not count."""
+    rows = database.execute(
+        f"SELECT closing_date, ticker, adjusted_close FROM {PRICES} "
+        f"WHERE ticker IN ({', '.join(['%s'] * len(members))}) AND adjusted_close > 0 "
         "ORDER BY closing_date DESC LIMIT %s",
-        *(*members, len(members) + 1),
+        *(*members, 5 * len(members)),
     )
-    days = sorted({date.fromisoformat(day) for (day,) in latest}, reverse=True)[:2]
-    sql = f"SELECT ticker, adjusted_close FROM {PRICES} WHERE closing_date = %s AND adjusted_close > 0"
-    return [(day, {ticker: price for ticker, price in database.execute(sql, day) if ticker in members}) for day in days]
+    days: defaultdict[str, dict[str, float]] = defaultdict(dict)
+    for day, ticker, price in rows:
+        days[day][ticker] = price
+    most = max(map(len, days.values()), default=0)
+    return [(date.fromisoformat(day), prices) for day, prices in days.items() if len(prices) > most / 2][:2]

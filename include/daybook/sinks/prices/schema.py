@@ -45,11 +45,8 @@ def create_tables(database: Database) -> None:
         else:
             log.info("Creating %s", table)
             database.execute(statement)
-        # Before the last table exists, so that a run which dies here leaves the rest to the next one.
-        if table == PRICES and not database.columns(PROGRESS):
-            for index in database.indexes:
-                database.execute(index)
         database.refresh(table)
+    database.create_index()
 
 
 def check_key(database: Database) -> None:

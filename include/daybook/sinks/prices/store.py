@@ -18,7 +18,7 @@ class Span:
 
     first: date
     last: date
-    full_rows: int  # the tutorial's rows, with only an adjusted close, do not count
+    full_rows: int  # a row that lacks a price or the volume, as the tutorial's do, does not count
     reloading: bool
     loaded_by_this_run: bool
 
@@ -27,8 +27,10 @@ class Span:
 class Update:
     ticker: str
     bars: pa.Table  # the rows to write, without a ticker column
+    all_new: bool  # none of them is stored yet
     reload: bool  # they put stored history on a new adjustment basis
     leaves_old_rows: bool  # and some of that history is not among them
+    complete: bool  # a retry of this run need not ask again
 
 
 class PriceStore:
@@ -44,7 +46,8 @@ class PriceStore:
         recent = int((self._now - RETRY_WINDOW).timestamp())
         marked = query(f"SELECT ticker, loaded_by FROM {PROGRESS} WHERE loaded_at >= %s", recent)
         loaded = {ticker for ticker, run_key in marked if run_key and run_key == self._run_key}
-        totals = f"SELECT ticker, min(closing_date), max(closing_date), count(close) FROM {PRICES} GROUP BY ticker"
+        full_rows = "count(open + high + low + close + volume)"
+        totals = f"SELECT ticker, min(closing_date), max(closing_date), {full_rows} FROM {PRICES} GROUP BY ticker"
         return {
             ticker: Span(
                 date.fromisoformat(first), date.fromisoformat(last), rows, ticker in reloading, ticker in loaded
@@ -73,13 +76,14 @@ class PriceStore:
             self._database.upsert(
                 PROGRESS, ["ticker"], pa.table({"ticker": reloads, "reloading": [True] * len(reloads)})
             )
-        rows = (update.bars.append_column("ticker", pa.repeat(update.ticker, len(update.bars))) for update in updates)
-        self._database.upsert(PRICES, ["closing_date", "ticker"], pa.concat_tables(rows))
+        for new in (True, False):
+            if tables := [_with_ticker(update) for update in updates if update.all_new == new]:
+                self._database.upsert(PRICES, ["closing_date", "ticker"], pa.concat_tables(tables), likely_new=new)
         if done := [update.ticker for update in updates if update.reload and not update.leaves_old_rows]:
             self._database.upsert(PROGRESS, ["ticker"], pa.table({"ticker": done, "reloading": [False] * len(done)}))
-        if self._run_key:
+        if self._run_key and any(update.complete for update in updates):
             marks = {"loaded_by": self._run_key, "loaded_at": int(self._now.timestamp())}
-            loaded = pa.Table.from_pylist([{"ticker": update.ticker, **marks} for update in updates])
+            loaded = pa.Table.from_pylist([{"ticker": update.ticker, **marks} for update in updates if update.complete])
             self._database.upsert(PROGRESS, ["ticker"], loaded)
 
     def publish(self) -> None:
@@ -90,3 +94,7 @@ class PriceStore:
         """After a success, so that clearing the task checks every ticker again."""
         if self._run_key:
             self._database.execute(f"UPDATE {PROGRESS} SET loaded_by = NULL WHERE loaded_by = %s", self._run_key)
+
+
+def _with_ticker(update: Update) -> pa.Table:
+    return update.bars.append_column("ticker", pa.repeat(update.ticker, len(update.bars)))

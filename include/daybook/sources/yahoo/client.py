@@ -49,6 +49,7 @@ class Yahoo:
         self._failures_in_a_row = 0
         # A place that cannot be written turns off the cache files, which parallel processes would fight over.
         yfinance.set_tz_cache_location(os.devnull)
+        logging.getLogger("yfinance").setLevel(logging.WARNING)  # or it would advise the user to turn them on
         # YfData() is one object for the whole process. This makes one of our own.
         self._yfinance = type.__call__(YfData, session=_Session(self._pace, settings.text("DAYBOOK_YAHOO_URL")))
 
