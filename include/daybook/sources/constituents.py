@@ -11,7 +11,6 @@ from bs4.filter import SoupStrainer
 
 from daybook import settings
 from daybook.errors import DaybookError
-from daybook.sources.yahoo.symbols import yahoo_symbol
 
 PAGE_URL = "https://en.wikipedia.org/wiki/List_of_S%26P_500_companies"
 TIMEOUT_SECONDS = 20.0
@@ -85,7 +84,7 @@ def _cells(row: Tag) -> list[str]:
 
 def _member(columns: list[str | None], row: list[str]) -> dict[str, str]:
     member = {column: text for column, text in zip(columns, row, strict=False) if column and text}
-    member["ticker"] = yahoo_symbol(member.get("ticker", ""))
+    member["ticker"] = member.get("ticker", "").replace(".", "-")  # a share class, as Yahoo spells it
     if not _REQUIRED.issubset(member) or not _US_SYMBOL.fullmatch(member["ticker"]):
         raise DaybookError(f"the row {' | '.join(row)[:60]!r} does not describe a member")
     return member

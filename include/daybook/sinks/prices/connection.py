@@ -96,5 +96,5 @@ def _is_permanent(error: Exception) -> bool:
             return error.sqlstate.startswith(_PERMANENT_STATES)
         return isinstance(error, psycopg.ProgrammingError) or any(text in str(error) for text in _WRONG_LOGIN)
     if isinstance(error, sqlite3.Error):
-        return error.sqlite_errorname.startswith(_PERMANENT_IN_SQLITE)
+        return getattr(error, "sqlite_errorname", "").startswith(_PERMANENT_IN_SQLITE)
     return isinstance(error.__cause__, PermissionError | FileExistsError | NotADirectoryError)

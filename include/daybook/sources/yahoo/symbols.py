@@ -15,16 +15,11 @@ _SHARE_CLASS = re.compile(r"[./](?=[ABC]$)")
 _DASHES = dict.fromkeys(map(ord, "‐‑‒–—−"), "-")
 
 
-def yahoo_symbol(written: str) -> str:
-    """`brk.b` becomes `BRK-B`."""
-    return _SHARE_CLASS.sub("-", written.upper().translate(_DASHES))
-
-
 def typed_symbols(typed: inputs.Names) -> list[str]:
-    """The `tickers` param: in order and without repeats."""
-    pasted = unicodedata.normalize("NFKC", " ".join(inputs.names(typed))).upper()
+    """The `tickers` param: in order and without repeats. `brk.b` becomes `BRK-B`."""
+    pasted = unicodedata.normalize("NFKC", " ".join(inputs.names(typed))).upper().translate(_DASHES)
     words = re.findall(r"""[^\s,;$"'‘’“”\[\]\u200b\ufeff]+""", _US_EXCHANGE.sub("", pasted))
-    symbols = list(dict.fromkeys(map(yahoo_symbol, words)))
+    symbols = list(dict.fromkeys(_SHARE_CLASS.sub("-", word) for word in words))
     if len(symbols) > MAX_TICKERS:
         raise PermanentError(
             f"tickers has {len(symbols):,} symbols, and the limit is {MAX_TICKERS:,}. Split them over several runs."
