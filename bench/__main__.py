@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tests.isolation import isolate
 
-AREAS = ("jdbc", "prices", "ebay", "workflowmax", "uploads", "interfaces")
+AREAS = ("jdbc", "prices", "ebay", "workflowmax", "uploads", "startup", "scheduled")
 
 
 def main(areas):

@@ -5,7 +5,9 @@ import re
 import subprocess
 import sys
 import tomllib
+import zipfile
 from importlib.metadata import distribution, packages_distributions
+from itertools import chain
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -104,8 +106,18 @@ def test_the_image_is_the_airflow_series_we_depend_on(services):
 def test_the_image_keeps_what_its_install_needs_and_no_secrets():
     ignored = set(lines(".dockerignore"))
     assert {".env", ".daybook", "airflow_settings.yaml"} <= ignored
-    assert not {"pyproject.toml", PROJECT["project"]["readme"], "setup", "include", "plugins", "LICENSE"} & ignored
+    assert not {"pyproject.toml", PROJECT["project"]["readme"], "setup", "include", "plugins", "scripts"} & ignored
     assert "airflow_settings.yaml" not in lines(".gitignore")
+
+
+def test_the_images_install_works_without_the_files_that_astro_leaves_out(tmp_path):
+    for name in ("pyproject.toml", "README.md", "LICENSE", "scripts", "include"):
+        (tmp_path / name).symlink_to(ROOT / name)
+    script = "from hatchling.build import build_editable; build_editable('dist')"
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    with zipfile.ZipFile(next(tmp_path.glob("dist/*.whl"))) as wheel:
+        [entry_points] = [name for name in wheel.namelist() if name.endswith("entry_points.txt")]
+        assert b"[apache_airflow_provider]" in wheel.read(entry_points)
 
 
 def test_requirements_follow_pyproject():
@@ -118,7 +130,7 @@ def test_constraints_follow_pyproject():
     assert not any(pin.url for pin in pins)
     project = PROJECT["project"]
     groups = [project["dependencies"], *project["optional-dependencies"].values()]
-    for wanted in map(Requirement, sum([*groups, *PROJECT["dependency-groups"].values()], [])):
+    for wanted in map(Requirement, chain(*groups, *PROJECT["dependency-groups"].values())):
         versions = [next(iter(pin.specifier)).version for pin in pins if pin.name == canonicalize_name(wanted.name)]
         assert versions, f"{wanted} is not pinned: run `make lock`"
         assert all(version in wanted.specifier for version in versions), f"{wanted}: run `make lock`"

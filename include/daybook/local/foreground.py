@@ -17,6 +17,7 @@ from daybook.demo import stand_ins
 from daybook.demo.server import serve
 from daybook.errors import DaybookError, PermanentError
 from daybook.local import seed
+from daybook.local.home import inside_deployment
 from daybook.local.output import print_summary
 
 
@@ -42,7 +43,7 @@ def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
 def _stand_in_for(conn_id: str) -> Iterator[None]:
     """Serve a demo connection's stand-in for the length of the run."""
     vendor = conn_id.removesuffix("_demo")
-    if vendor == conn_id or vendor not in stand_ins.VENDORS:
+    if vendor == conn_id or vendor not in stand_ins.VENDORS or inside_deployment():
         yield
         return
     with serve(stand_ins.create_app([vendor])) as url:
@@ -55,7 +56,7 @@ def _load(dag_id: str) -> DAG:
     bag = DagBag()
     by_name = {name.casefold(): dag for name, dag in bag.dags.items()}
     dag = bag.dags.get(dag_id) or by_name.get(dag_id.casefold())
-    if dag is None:
+    if not isinstance(dag, DAG):
         broken = [
             f" {file} does not load: {error.strip().splitlines()[-1]}" for file, error in bag.import_errors.items()
         ]
