@@ -5,11 +5,12 @@ the 20,000 files run once). Files are random bytes in the page cache. The server
 the keys and sizes in the bucket are compared with the files. All run with their default settings.
 
 The clock covers the whole job: finding the files, building the client, listing the bucket, sending and verifying. For
-Daybook and S3Hook it starts once Airflow is up, as it is in a task: after the imports and one look-up of the
-connection. s5cmd's binary is run directly, without its Python wrapper. Memory is the whole process's peak, Airflow
-included. Requests are counted by a proxy, in a run that is not timed.
+Daybook and S3Hook it starts once Airflow is up, as it is in a task: after the imports, one look-up of the
+connection and a garbage collection. s5cmd's binary is run directly, without its Python wrapper. Memory is the whole
+process's peak, Airflow included. Requests are counted by a proxy, in a run that is not timed.
 """
 
+import gc
 import json
 import os
 import random
@@ -62,6 +63,7 @@ def _start_airflow():
     from airflow.sdk import BaseHook
 
     BaseHook.get_connection("s3_storage").extra_dejson  # noqa: B018
+    gc.collect()
     return time.perf_counter()
 
 

@@ -128,9 +128,10 @@ def test_a_holder_that_lost_its_lease_writes_nothing(on_s3, proxy, reconnect, mo
 
 
 def test_a_lease_survives_a_lost_reply(on_s3, proxy, monkeypatch):
-    monkeypatch.setattr(lease, "SECONDS", 0)  # so that every write renews it first
+    monkeypatch.setattr(lease, "SECONDS", 2)
     monkeypatch.setattr(lease.Lease, "_keep", lambda _: None)
     with on_s3.lock("table"):
+        time.sleep(1)  # so that the write renews it first
         proxy.on(lambda request: request.method == "PUT", lambda request: proxy.forward(request) and None, times=1)
         with pytest.raises(DaybookError, match="Cannot reach S3"):
             on_s3.write_bytes("latest", b"1")

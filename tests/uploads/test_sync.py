@@ -11,6 +11,7 @@ from boto3.s3.transfer import TransferConfig
 from daybook.errors import PermanentError
 from daybook.jobs.upload import upload_files
 from daybook.sinks.uploads import tally
+from tests.storage.proxy import Reply
 from tests.uploads.samples import EVERY_SIZE, LARGE, SMALL_FILES, is_put
 
 
@@ -120,10 +121,15 @@ def test_names_that_s3_cannot_keep_are_red_after_the_rest(root, write, upload, s
     assert stored() == {"fine": b"1"}
 
 
-@pytest.mark.skipif(os.geteuid() == 0, reason="root may read anything")
-def test_an_unreadable_file_is_red_after_the_rest(root, write, upload, stored):
+def test_an_unreadable_file_is_red_after_the_rest(write, upload, stored, monkeypatch):
+    def refuse_one(path, *args, **options):  # chmod would not stop root
+        if str(path).endswith("/private"):
+            raise PermissionError
+        return really_open(path, *args, **options)
+
+    really_open = os.open
     write({"fine": b"1", "private": b"2"})
-    (root / "private").chmod(0)
+    monkeypatch.setattr(os, "open", refuse_one)
     with pytest.raises(PermanentError, match="'private': Airflow may not read"):
         upload()
     assert stored() == {"fine": b"1"}
@@ -134,6 +140,21 @@ def test_two_runs_at_once_both_end_with_the_right_objects(write, upload, stored,
     with ThreadPoolExecutor(2) as pool:
         assert list(pool.map(lambda _: sum(upload()), range(2))) == [8, 8]
     assert (stored(), unfinished()) == (EVERY_SIZE, [])
+
+
+def test_a_crowded_prefix_is_not_listed_to_its_end(write, upload, stored, seaweed, bucket, proxy):
+    def endless_page(_):
+        page = len(proxy.requests)
+        entry = "<Contents><Key>{}</Key><Size>1</Size><LastModified>2026-01-01T00:00:00Z</LastModified></Contents>"
+        body = f"<IsTruncated>true</IsTruncated><NextContinuationToken>{page}</NextContinuationToken>"
+        body += "".join(entry.format(f"{page}-{number}") for number in range(1000))
+        return Reply(200, f"<ListBucketResult>{body}</ListBucketResult>".encode())
+
+    seaweed.client.put_object(Bucket=bucket, Key="b", Body=b"same")
+    files = write({"a": b"new", "b": b"same"})
+    proxy.on(lambda request: "list-type" in request.target, endless_page, times=50)
+    assert (upload(), stored()) == ((1, 1), files)
+    assert len(proxy.requests) < 12
 
 
 def test_the_demos_server(write, moto, moto_bucket):

@@ -27,7 +27,7 @@ from daybook.storage.s3.content import ABSENT, Put
 from daybook.storage.s3.failures import ConflictError, DamagedError, DeniedError, UnsupportedError
 
 LARGEST = 256 << 10
-_CONNECTIONS = 32
+_CONNECTIONS = 128  # a small request is nearly all waiting
 _UNSIGNED = "UNSIGNED-PAYLOAD"
 
 # Told of each object that was tried, with its ETag, or None if it is not known to be stored.

@@ -1,6 +1,7 @@
 """An Airflow `aws` connection as a boto3 client. The Amazon provider finds and refreshes the credentials."""
 
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any
 
 from airflow.providers.amazon.aws.hooks.base_aws import SessionFactory
@@ -8,6 +9,7 @@ from airflow.providers.amazon.aws.utils.connection_wrapper import AwsConnectionW
 from airflow.sdk import BaseHook
 from airflow.sdk.exceptions import AirflowNotFoundException
 from botocore.config import Config
+from botocore.utils import parse_timestamp
 
 from daybook.errors import PermanentError
 from daybook.storage.s3.failures import explained, one_line
@@ -68,11 +70,19 @@ def _connect(conn_id: str, aws: AwsConnectionWrapper) -> S3Connection:
     # The signature covers Content-MD5, so a second hash of the body would add only time.
     config = config.merge(Config(s3={"payload_signing_enabled": False, **(config.s3 or {})}))
     session = SessionFactory(conn=aws, config=config).create_session()
+    core = session._session  # boto3 offers no other way to its botocore session
+    core.get_component("response_parser_factory").set_parser_defaults(timestamp_parser=_timestamp)
     endpoint = (aws.get_service_endpoint_url("s3") or "").strip() or None
     client = session.client("s3", endpoint_url=endpoint, config=config, verify=aws.verify)
-    verify = aws.verify if aws.verify is not None else session._session.get_config_variable("ca_bundle") or True
+    verify = aws.verify if aws.verify is not None else core.get_config_variable("ca_bundle") or True
     bucket = aws.get_service_config("s3").get("bucket_name")
     return S3Connection(conn_id, client, verify, bucket, session.get_credentials(), _arguments(aws))
+
+
+def _timestamp(text: Any) -> datetime:
+    """botocore's own parser takes most of a listing's time."""
+    moment: datetime = datetime.fromisoformat(text) if str(text).endswith("Z") else parse_timestamp(text)
+    return moment
 
 
 def _arguments(aws: AwsConnectionWrapper) -> dict[str, Any]:

@@ -4,8 +4,7 @@ import base64
 import hashlib
 import mimetypes
 from collections.abc import Mapping, Sequence
-from functools import cache
-from pathlib import PurePosixPath
+from functools import lru_cache
 from typing import NamedTuple
 
 from daybook.errors import PermanentError
@@ -80,10 +79,10 @@ def hides_md5(headers: Mapping[str, str]) -> bool:
 
 
 def content_type(key: str) -> str:
-    return _type_of(PurePosixPath(key.rpartition("/")[2]).suffix.lower())
+    return _type_of(key[key.rfind(".") :].lower() if "." in key.rpartition("/")[2] else "")
 
 
-@cache
+@lru_cache
 def _type_of(suffix: str) -> str:
     guessed, compression = mimetypes.guess_type(f"file{suffix}")
     return _TYPES.get(suffix) or (not compression and guessed) or "application/octet-stream"

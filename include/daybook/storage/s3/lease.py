@@ -60,7 +60,7 @@ class Lease:
     def confirm(self) -> None:
         """Raise unless the lease is ours, with at least half of its time left."""
         # The wall clock, because the monotonic one stands still while a laptop sleeps.
-        if not 0 <= time.time() - self._renewed < SECONDS / 2:
+        while not (self._released.is_set() or 0 <= time.time() - self._renewed < SECONDS / 2):
             self._renew()
 
     def _acquire(self) -> None:
