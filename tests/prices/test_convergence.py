@@ -1,6 +1,7 @@
 """Whatever happens, a green run leaves the table equal to a full download."""
 
 import random
+from dataclasses import replace
 from datetime import date, timedelta
 
 import pytest
@@ -98,6 +99,12 @@ def test_random_events_outages_and_crashes_converge(world, short_history, crashe
                     stored, fresh = world.stored(ticker), world.download(ticker, short_history, str(today))
                     days = [day for day in fresh if day in stored or not params]
                     assert_same({day: stored[day] for day in days}, {day: fresh[day] for day in days}, TOLERANCE)
+                    # Rows that Yahoo leaves out today are on the same basis as the rest.
+                    listing = world.market.listings[ticker]
+                    world.market.listings[ticker] = replace(listing, null_days=set(), absent_days=set())
+                    whole = world.download(ticker, short_history, str(today))
+                    world.market.listings[ticker] = listing
+                    assert all(row[0] == pytest.approx(whole[day][0], rel=1e-4) for day, row in stored.items())
             world.yahoo.faults.clear()
             crashes.clear()
 

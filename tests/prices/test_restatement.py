@@ -16,19 +16,25 @@ TUTORIAL_TABLE = (
 
 
 @on_every_database
-def test_the_microsoft_recordings_played_in_order(world, recordings):
+@pytest.mark.parametrize("start", ["2025-02-28", None], ids=["from the last recording's first day", "all days"])
+def test_the_microsoft_recordings_played_in_order(world, recordings, start):
     def play(name, at):
         world.recorded["MSFT"] = (recordings / f"yahoo-chart/MSFT-2025-08-{name}.json").read_bytes()
         now = datetime.fromisoformat(at).replace(tzinfo=NEW_YORK)
-        # The last recording begins on that day.
-        return world.run(now, tickers="msft", start="2025-02-28")
+        return world.run(now, tickers="msft", start=start)
 
     assert not play("15-intraday", "2025-08-15 13:35")["generated"]
     assert max(world.stored("MSFT")) == "2025-08-14"
     assert play("15-after-close", "2025-08-15 17:00")["details"]["restated"] == []
     assert world.stored("MSFT")["2025-08-15"][0] == pytest.approx(520.17)
+    before = world.stored("MSFT")
     assert play("30-after-dividend", "2025-08-30 12:00")["details"]["restated"] == ["MSFT"]
-    assert world.stored("MSFT") == rows_of(json.loads(world.recorded["MSFT"])["chart"])
+    last = rows_of(json.loads(world.recorded["MSFT"])["chart"])
+    # The earlier recordings begin some days before the last one. Those days follow the dividend too.
+    older = {day: row for day, row in before.items() if day not in last}
+    assert bool(older) == (start is None)
+    followed = {day: (pytest.approx(row[0] * (1 - 0.83 / 505.72), rel=1e-6), *row[1:]) for day, row in older.items()}
+    assert world.stored("MSFT") == followed | last
 
 
 @on_every_database
@@ -64,20 +70,31 @@ def test_a_narrow_range_still_reloads_all_stored_history(world, short_history, s
     assert_same(world.stored("AAA"), dict(sorted(expected.items())))
 
 
-def test_a_row_that_yahoo_leaves_out_of_a_reload_is_kept_named_and_mended_later(world, short_history):
+def test_a_row_that_yahoo_leaves_out_of_a_split_is_kept_and_red_until_mended(world, short_history):
     world.run(tickers="AAA")
     before = world.stored("AAA")["2025-12-03"]
     listing = world.market.listings["AAA"]
     listing.splits[date(2026, 3, 11)] = 2
     listing.null_days.add(date(2025, 12, 3))
-    summary = world.run("2026-03-11", tickers="AAA")
-    assert world.stored("AAA")["2025-12-03"] == before
-    assert summary["details"]["old_basis_rows"] == {"AAA": 1}
-    assert "not restated: AAA" in summary["headline"]
-    assert world.run(tickers="AAA")["count"] == 0
+    for _ in range(2):
+        with pytest.raises(DaybookError, match="Yahoo restated AAA but no longer sends some stored days"):
+            world.run("2026-03-11", tickers="AAA")
+        assert world.stored("AAA")["2025-12-03"] == before
     listing.null_days.clear()
-    assert world.run(tickers="AAA")["details"]["old_basis_rows"] == {}
+    world.run(tickers="AAA")
     world.assert_fresh("AAA", short_history, "2026-03-11")
+
+
+@on_every_database
+def test_rows_that_yahoo_leaves_out_follow_a_dividend(world, short_history):
+    listing = world.market.listings["AAA"]
+    listing.dividends[date(2025, 12, 4)] = 0.02
+    world.run(tickers="AAA")
+    listing.dividends[date(2026, 3, 11)] = 0.01
+    listing.absent_days.update([date(2025, 11, 10), date(2025, 12, 3), date(2025, 12, 4), date(2026, 3, 10)])
+    world.run("2026-03-11", tickers="AAA")
+    listing.absent_days.clear()
+    world.assert_fresh("AAA", short_history, "2026-03-11", rel=1e-5)
 
 
 def test_the_rows_of_a_delisted_ticker_stay(world, short_history):

@@ -85,11 +85,12 @@ def _log_gaps(outcome: Outcome, plan: Plan) -> None:
         "Unknown to Yahoo or delisted": outcome.unknown,
         f"No bar for {plan.last_session}": outcome.no_last_bar,
         f"Not yet listed on {plan.last_session}": outcome.not_listed_yet,
-        "Restated, but with older rows that Yahoo no longer sends and that stay as they were": outcome.old_basis_rows,
     }
     for title, tickers in groups.items():
         if tickers:
             log.warning("%s: %s", title, ", ".join(sorted(tickers)))
+    for ticker, days in outcome.old_basis_days.items():
+        log.error("%s has rows on the old basis: %s", ticker, ", ".join(map(str, days)))
 
 
 def _judge(outcome: Outcome, plan: Plan, named: list[str], members: list[str]) -> None:
@@ -105,6 +106,12 @@ def _judge(outcome: Outcome, plan: Plan, named: list[str], members: list[str]) -
         raise PermanentError(
             f"Yahoo has no prices for {_some(outcome.no_prices)} from {plan.first} to {plan.last}. All others are "
             "stored. Check the days, and the spelling on finance.yahoo.com."
+        )
+    if outcome.old_basis_days:
+        raise DaybookError(
+            f"Yahoo restated {_some(outcome.old_basis_days)} but no longer sends some stored days, so those rows are "
+            "on the old basis. All else is stored. Run again later, as Yahoo often fills such gaps. If it lasts, move "
+            f"the rows that the log lists out of {PRICES}."
         )
     lacking = set(members) & {*outcome.unknown, *outcome.no_last_bar}
     if len(lacking) > MAX_SHARE_WITHOUT_PRICES * len(members):
@@ -131,7 +138,6 @@ def _summary(outcome: Outcome, plan: Plan, tickers: int, old_list: date | None, 
         "reloaded after a restatement": outcome.restated,
         "no price for the last day": [*outcome.unknown, *outcome.no_last_bar],
         "not listed yet": outcome.not_listed_yet,
-        "some old rows not restated": outcome.old_basis_rows.keys(),
     }
     headline += "".join(f"; {remark}: {_some(names, 3)}" for remark, names in remarks.items() if names)
     if old_list:
@@ -149,7 +155,6 @@ def _summary(outcome: Outcome, plan: Plan, tickers: int, old_list: date | None, 
             "unknown": sorted(outcome.unknown),
             "no_last_bar": sorted(outcome.no_last_bar),
             "not_listed_yet": sorted(outcome.not_listed_yet),
-            "old_basis_rows": outcome.old_basis_rows,
             "old_member_list": old_list and old_list.isoformat(),
         },
     )

@@ -1,7 +1,9 @@
 """Compares one ticker's fresh bars with its stored rows."""
 
+import math
 from dataclasses import dataclass
 from datetime import date
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -47,6 +49,36 @@ def compare(fresh: pa.Table, stored: pa.Table, wanted: tuple[date, date]) -> Dif
     return Difference(
         fresh.filter(write), not write[in_fresh].any(), restated, unconfirmed=len(stored) - len(in_stored)
     )
+
+
+def carry_over(fresh: pa.Table, stored: pa.Table) -> pa.Table | None:
+    """The stored rows that Yahoo did not send, on the basis of those it did. None if that cannot be worked out.
+
+    A dividend leaves closes as they are, and Yahoo's own rule gives each adjusted close from the next day's.
+    After a split no stored number can be relied on.
+    """
+    sent = {bar["closing_date"]: bar for bar in fresh.to_pylist()}
+    kept = {bar["closing_date"]: bar for bar in stored.to_pylist()}
+    if not all(_agree(sent[day]["close"], kept[day]["close"]) for day in sent.keys() & kept.keys()):
+        return None
+    bars = [bar for _, bar in sorted((kept | sent).items(), reverse=True)]
+    if bars[0]["closing_date"] not in sent or sent.keys().isdisjoint(kept):
+        return None
+    for later, bar in pairwise(bars):
+        if bar["closing_date"] in sent and later["closing_date"] in sent:
+            continue
+        if not (bar["close"] and later["close"]):
+            return None
+        by_rule = (bar["close"] - (later["dividend"] or 0)) * later["adjusted_close"] / later["close"]
+        if bar["closing_date"] not in sent:
+            bar["adjusted_close"] = by_rule
+        elif not _agree(by_rule, bar["adjusted_close"]):  # the gap hides an event
+            return None
+    return pa.Table.from_pylist([bar for day, bar in kept.items() if day not in sent], fresh.schema)
+
+
+def _agree(price: float | None, other: float | None) -> bool:
+    return price == other or bool(price and other and math.isclose(price, other, rel_tol=TOLERANCE))
 
 
 def _column(table: pa.Table, name: str) -> Any:

@@ -6,12 +6,12 @@ from collections import deque
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass, field, replace
-from datetime import datetime
+from datetime import date, datetime
 
 import pyarrow as pa
 
 from daybook.errors import DaybookError
-from daybook.jobs.prices_compare import compare
+from daybook.jobs.prices_compare import carry_over, compare
 from daybook.jobs.prices_plan import Ask, Plan
 from daybook.sinks.prices.store import PriceStore, Update
 from daybook.sources.yahoo.chart import BARS, Chart
@@ -34,7 +34,7 @@ class Outcome:
     no_last_bar: list[str] = field(default_factory=list)
     not_listed_yet: list[str] = field(default_factory=list)  # at the end of a range in the past
     no_prices: list[str] = field(default_factory=list)  # neither stored nor sent
-    old_basis_rows: dict[str, int] = field(default_factory=dict)  # kept, as Yahoo no longer sends them
+    old_basis_days: dict[str, list[date]] = field(default_factory=dict)  # kept, as Yahoo no longer sends them
 
 
 class Load:
@@ -89,14 +89,19 @@ class Load:
         if difference.restated:
             log.info("%s was restated, so its history is reloaded", ask.ticker)
             self._outcome.restated.append(ask.ticker)
-        reload = difference.restated or bool(span and span.reloading)
-        leaves_old_rows = reload and difference.unconfirmed > 0
-        if leaves_old_rows:
-            self._outcome.old_basis_rows[ask.ticker] = difference.unconfirmed
+        unfinished = bool(span and span.reloading)
+        reload, rows, leaves_old_rows = difference.restated or unfinished, difference.rows, False
+        if reload and difference.unconfirmed:
+            # An unfinished reload may have left the stored rows on either basis.
+            carried = None if unfinished else carry_over(chart.bars, stored)
+            if carried is None:
+                leaves_old_rows = True
+                unsent = set(stored["closing_date"].to_pylist()) - set(chart.bars["closing_date"].to_pylist())
+                self._outcome.old_basis_days[ask.ticker] = sorted(unsent)
+            else:
+                rows = pa.concat_tables([carried, rows])
         complete = has_last_bar and not leaves_old_rows
-        self._unwritten.append(
-            Update(ask.ticker, difference.rows, difference.all_new, reload, leaves_old_rows, complete)
-        )
+        self._unwritten.append(Update(ask.ticker, rows, difference.all_new, reload, leaves_old_rows, complete))
 
     def _note_gaps(self, ask: Ask, chart: Chart) -> bool:
         """True if the reply has the last session's bar."""
