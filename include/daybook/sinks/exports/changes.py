@@ -19,12 +19,13 @@ class Changes:
 
     def __init__(self, schema: pa.Schema, key: Sequence[str], parent_key: Sequence[str]) -> None:
         self._schema, self._key, self._parent_key = schema, key, parent_key
-        self._count = 0
+        self._count = self._claims = 0
         with _scratch_errors():
             # Neither file has a name, so a killed run leaves nothing behind.
             self._file = tempfile.TemporaryFile()  # noqa: SIM115
             self._spool = pa.ipc.new_stream(self._file, schema)
             self._index = sqlite3.connect("", check_same_thread=False)
+            self._index.execute("PRAGMA cache_size = -16384")  # KiB
             for table in ("keys", "parents"):
                 self._index.execute(f"CREATE TABLE {table} (id BLOB PRIMARY KEY, position INTEGER) WITHOUT ROWID")
 
@@ -40,10 +41,11 @@ class Changes:
             raise DaybookError(f"A record arrived without its {blank[0]}, so it cannot be merged. Run again later.")
         with _scratch_errors():
             if parents is not None:
-                claimed = _ids(parents, self._parent_key)
-                if not set(_ids(batch, self._parent_key)) <= set(claimed):
+                claimed = set(_ids(parents, self._parent_key))
+                if not set(_ids(batch, self._parent_key)) <= claimed:
                     raise ValueError("a child row's parent is not among `parents`")
                 self._remember("parents", ((id, self._count) for id in claimed))
+                self._claims += len(claimed)
             self._remember("keys", ((id, row) for row, id in enumerate(_ids(batch, self._key), self._count)))
             self._spool.write_batch(batch)
         self._count += batch.num_rows
@@ -54,6 +56,10 @@ class Changes:
             if not self._count:
                 return
             self._file.seek(0)
+            distinct = self._index.execute("SELECT (SELECT count(*) FROM keys), (SELECT count(*) FROM parents)")
+            if distinct.fetchone() == (self._count, self._claims):  # nothing was read twice
+                yield from pa.ipc.open_stream(self._file)
+                return
             first = 0
             for batch in pa.ipc.open_stream(self._file):
                 last_seen = self._positions("keys", batch, self._key)
