@@ -2,10 +2,7 @@
 
 import importlib
 
-from airflow.sdk import BaseHook, Connection
-from airflow.sdk.exceptions import AirflowNotFoundException
-
-from daybook import inputs, settings
+from daybook import connections, inputs, settings
 from daybook.errors import PermanentError
 from daybook.jobs.export_request import ExportRequest
 from daybook.jobs.run import Run
@@ -79,7 +76,7 @@ def _choose_connection(vendor: str | None, conn_id: str) -> tuple[str, str]:
     if vendor and conn_id.lower() in (f"{vendor}_api", f"{vendor}_demo", JDBC_CONN_IDS[vendor]):
         conn_id = conn_id.lower()
     conn_id = conn_id or _default_conn_id(vendor)
-    connection = _connection(conn_id)
+    connection = connections.find(conn_id)
     if connection is None:
         raise PermanentError(f"There is no connection {conn_id!r}. Check the spelling, or add it under Connections.")
     routes = [vendor, "jdbc"] if vendor else list(ROUTE_PARAMS)
@@ -94,28 +91,13 @@ def _default_conn_id(vendor: str | None) -> str:
     if vendor is None:
         raise PermanentError("No connection was named. Pass conn_id, the id of a connection of type jdbc.")
     api_id, jdbc_id = f"{vendor}_api", JDBC_CONN_IDS[vendor]
-    api = _connection(api_id)
-    if api and _any_filled(api.login, api.password, api.extra_dejson.get("refresh_token")):
-        return api_id
-    jdbc = _connection(jdbc_id)
-    if jdbc and _any_filled(jdbc.host):
-        return jdbc_id
+    if filled_in := next(filter(connections.is_filled_in, (api_id, jdbc_id)), None):
+        return filled_in
     raise PermanentError(
         f"Neither {api_id} nor {jdbc_id} is filled in. Give {api_id} its {_API_FIELDS[vendor]} "
         f"(`daybook connect {vendor}` does that), or {jdbc_id} its connection URL. "
         f"To try generated data first, run with conn_id {vendor}_demo."
     )
-
-
-def _connection(conn_id: str) -> Connection | None:
-    try:
-        return BaseHook.get_connection(conn_id)
-    except AirflowNotFoundException:
-        return None
-
-
-def _any_filled(*fields: object) -> bool:
-    return any(str(field or "").strip() for field in fields)
 
 
 def _refuse_params_of_other_routes(request: ExportRequest, route: str) -> None:

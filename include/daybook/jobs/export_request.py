@@ -44,7 +44,9 @@ class ExportRequest:
     header: bool = True
 
     def table(self, name: str) -> ExportTable:
-        return ExportTable(self.store, self.conn_id, name, format=self.format, header=self.header)
+        return ExportTable(
+            self.store, self.conn_id, name, format=self.format, header=self.header, dag_id=self.run.dag_id
+        )
 
     @contextmanager
     def drafts(self, shapes: Sequence[TableShape], mode: Mode) -> Iterator[dict[str, Draft]]:

@@ -32,6 +32,7 @@ class Manifest(msgspec.Struct, frozen=True, kw_only=True):
     version: int = VERSION
     conn_id: str
     table: str
+    dag_id: str | None = None  # whose readers may see it on the page
     run_id: str
     variant: str | None = None  # tells apart the dated files of different queries under one run id
     day: date

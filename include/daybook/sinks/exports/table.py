@@ -41,7 +41,17 @@ Span = tuple[date | None, date | None]  # dates or datetimes
 
 
 class ExportTable:
-    def __init__(self, store: Store, conn_id: str, table: str, *, format: Format = "csv", header: bool = True) -> None:
+    def __init__(
+        self,
+        store: Store,
+        conn_id: str,
+        table: str,
+        *,
+        format: Format = "csv",
+        header: bool = True,
+        dag_id: str | None = None,
+    ) -> None:
+        self.dag_id = dag_id
         self.store, self.conn_id, self.name, self.format = store, conn_id, table, format
         self.header = header or format == "parquet"
         self.layout = Layout.of(conn_id, table)
@@ -186,6 +196,7 @@ class _Publisher:
         dated = Manifest(
             conn_id=table.conn_id,
             table=table.name,
+            dag_id=table.dag_id,
             run_id=self._run_id,
             variant=self._variant,
             day=self._day,
