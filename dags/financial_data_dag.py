@@ -22,7 +22,7 @@ from daybook.dagkit.defaults import dag_defaults
     doc_md=__doc__,
     params={
         "conn_id": forms.text("Connection", "CrateDB, PostgreSQL or SQLite. Empty: `cratedb_connection`."),
-        "tickers": forms.names("Tickers", "One symbol a line, such as `AAPL` or `BRK.B`. Empty: today's members."),
+        "tickers": forms.names("Tickers", "Symbols, such as `AAPL, BRK.B`. Empty: today's members."),
         "start": forms.day("First day", "Back to 1962. Empty: what the table lacks, five years for a new ticker."),
         "end": forms.day("Last day", "Inclusive. Empty: the last finished session."),
     },

@@ -39,7 +39,7 @@ class DaybookPlugin(AirflowPlugin):
             "destination": "nav",
             "nav_top_level": True,
             "url_route": "daybook",
-            "icon": _icon("#1f2f55"),
+            "icon": _icon("#6c88bd"),
             "icon_dark_mode": _icon("#d5deee"),
         }
     ]

@@ -153,4 +153,4 @@ def test_a_user_triggers_a_dag_from_its_form_and_sees_it_go_green(airflow, brows
     browser.wait_for_url("**/runs/**")
     expect(browser.get_by_test_id("header-card").get_by_text("Success")).to_be_visible()
     [run] = airflow.client.call("GET", "dags/ebay_hook/dagRuns?order_by=-id&limit=1")["dag_runs"]
-    assert (run["state"], run["triggered_by"], run["conf"]["tables"]) == ("success", "ui", ["Payouts"])
+    assert (run["state"], run["triggered_by"], run["conf"]["tables"]) == ("success", "ui", "Payouts")

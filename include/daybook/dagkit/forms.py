@@ -12,7 +12,7 @@ def text(title: str, help_text: str, default: str | None = None, **schema: Any) 
 
 
 def names(title: str, help_text: str) -> Param:
-    """A list. One string of names is accepted too, as people type it in a run's conf."""
+    """The form shows a box to type or paste names into. A conf may also give a list."""
     return Param(None, type=["array", "string", "null"], title=title, description_md=help_text)
 
 
@@ -33,7 +33,7 @@ def export(vendor: str, jdbc_conn_id: str) -> dict[str, Param]:
             f"Empty: `{vendor}_api` if it is filled in, else `{jdbc_conn_id}`. Type `{demo}` to try generated data.",
             default=demo if settings.is_demo() else None,
         ),
-        "tables": names("Tables", "One name a line. Empty: every table of the API, or the default table over JDBC."),
+        "tables": names("Tables", "One a line, or separated by commas. Empty: every table of the API, or the default table over JDBC."),
         "sql": text("SQL", "JDBC only. A read-only query to export in place of tables.", format="multiline"),
         "format": Param(
             "csv",
