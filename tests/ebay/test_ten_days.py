@@ -57,9 +57,9 @@ def test_latest_ends_each_day_equal_to_the_truth(open_shop):
     working_days = [day for day in range(1, 11) if day not in OUTAGE]
     outcomes = {}
     for day in range(1, 11):
-        ebay.clock.advance(days=1)
+        ebay.clock.advance(hours=24 if day in OUTAGE else 8)
         for sale in dice.sample(shop.sales[:120], 4):
-            sale.edited = shop.now() - dice.randrange(HOUR, 12 * HOUR)
+            sale.edited = shop.now() - dice.randrange(HOUR, 7 * HOUR)
         if day in OUTAGE:
             ebay.faults.append(Fault(503, "/sell/", times=999))
             with pytest.raises(DaybookError, match="HTTP 503"):
@@ -71,8 +71,8 @@ def test_latest_ends_each_day_equal_to_the_truth(open_shop):
         for step in range(32 - working_days.index(day), 0, -len(working_days)):
             outcomes[step] = killed(ebay, step, run)
             assert all(len(ebay.latest(table)) >= rows[table] for table in COLUMNS)
-            ebay.clock.advance(hours=1)
-            dice.choice(shop.sales[:120]).edited = shop.now() - HOUR // 2
+            ebay.clock.advance(hours=4)
+            dice.choice(shop.sales[:120]).edited = shop.now() - 7 * HOUR // 2  # longer ago than the overlap
         ebay.export(run=run if day % 2 else ebay.new_run())  # a retry, or the next run
         assert_true_to_shop(ebay)
     assert sorted(outcomes) == list(range(1, 33))

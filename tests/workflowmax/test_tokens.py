@@ -183,11 +183,11 @@ def test_the_stand_in_refuses_wrong_calls_and_the_sixty_first(wfm):
     assert statuses == [422] * 5 + [200] * 55 + [429]
 
 
-def test_the_demo_login_survives_a_restart_and_a_new_export_root(wfm, monkeypatch, tmp_path):
+def test_the_demo_login_survives_a_restart_a_long_pause_and_a_new_export_root(wfm, monkeypatch, tmp_path):
     wfm.configure()
     assert press_test() == SIGNED_IN
     wfm.faulty.app = WorkflowMax(wfm.service.practice).app
-    wfm.clock.advance(days=1)
+    wfm.clock.advance(days=100)
     assert press_test() == SIGNED_IN
     monkeypatch.setenv("DAYBOOK_EXPORT_ROOT", str(tmp_path / "elsewhere"))
     assert press_test() == SIGNED_IN

@@ -71,16 +71,15 @@ def order(sale: Sale, now: int, tax_breakdown: bool = True) -> Json:
 
 def transaction(entry: Entry, now: int) -> Json:
     sale, paid_out = entry.sale, entry.payout if entry.payout and entry.payout.created <= now else None
-    waiting = "FUNDS_ON_HOLD" if entry.available - entry.created > 2 * DAY else "FUNDS_PROCESSING"
+    if entry.available <= now:
+        status = "PAYOUT" if paid_out else "FUNDS_AVAILABLE_FOR_PAYOUT"
+    else:
+        status = "FUNDS_ON_HOLD" if entry.available - entry.created > 2 * DAY else "FUNDS_PROCESSING"
     record: Json = {
         "transactionId": _order_id(sale),  # shared by a sale, its label and its refund
         "transactionType": entry.type,
         "transactionDate": stamp(entry.created),
-        "transactionStatus": "PAYOUT"
-        if paid_out
-        else "FUNDS_AVAILABLE_FOR_PAYOUT"
-        if entry.available <= now
-        else waiting,
+        "transactionStatus": status,
         "bookingEntry": "CREDIT" if entry.cents > 0 else "DEBIT",
         "amount": _amount(abs(entry.cents)),
         "orderId": _order_id(sale),

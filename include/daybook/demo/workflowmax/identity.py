@@ -1,8 +1,8 @@
 """The stand-in's consent page and rotating tokens.
 
 Tokens are signed and only the spent ones are remembered, so a client's stored token survives a restart. The demo
-connection's first token is the one exception to "works once": it begins a new grant each time, so that the demo also
-survives a wiped export root.
+connection's first token is the one exception to "works once": it begins a new grant each time, and that grant does
+not lapse, so that the demo also survives a wiped export root and a long pause.
 """
 
 import secrets
@@ -33,7 +33,8 @@ class Identity:
         self._codes: dict[str, str] = {}
 
     def new_refresh_token(self, grant: str | None = None) -> str:
-        return self._sign("refresh", grant or secrets.token_hex(8), REFRESH_SECONDS)
+        grant = grant or secrets.token_hex(8)
+        return self._sign("refresh", grant, 2**31 if grant.startswith("demo-") else REFRESH_SECONDS)
 
     async def authorize(self, request: Request) -> Response:
         query, address = request.query_params, request.query_params.get("redirect_uri", "")
@@ -51,7 +52,7 @@ class Identity:
             return JSONResponse({"error": "invalid_client"}, 401)
         match form:
             case {"grant_type": "refresh_token", "refresh_token": logins.REFRESH_TOKEN}:
-                grant = secrets.token_hex(8)
+                grant = f"demo-{secrets.token_hex(8)}"
             case {"grant_type": "refresh_token", "refresh_token": token} if claims := self._claims(token, "refresh"):
                 self.spent.add(token)
                 grant = claims["grant"]

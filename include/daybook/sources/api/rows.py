@@ -103,7 +103,7 @@ class Flattener:
     def _values(self, path: str, walked: dict[str, list[Any]]) -> list[Any]:
         if path not in walked:
             head, _, step = path.rpartition(".")
-            if step.startswith("/"):
+            if step.startswith("/"):  # that dot was part of a leading "../"
                 head, step = f"{head}./", step[1:]
             holders, expected = self._values(head, walked), list if step.isdecimal() else dict
             if not set(map(type, holders)) <= {expected, NoneType}:

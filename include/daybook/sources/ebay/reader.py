@@ -101,6 +101,8 @@ class Reader(Generic[T]):
         records = [] if total == 0 and not body.get(listing.array) else records_in(body, listing.array, "eBay")
         if not isinstance(total, int):
             raise self._broken("a page without its total")
+        if body.get("warnings"):
+            log.warning("eBay warns about its list of %s: %.300s", listing.array, body["warnings"])
         for name in listing.key:
             if not all(record.get(name) for record in records):
                 raise self._broken(f"a record without its {name}")
