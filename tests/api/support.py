@@ -72,7 +72,8 @@ def processes():
     """A multiprocessing context whose processes start with the slow imports done."""
     context = multiprocessing.get_context("forkserver")
     jobs = [f"daybook.jobs.export{route}" for route in ("", "_ebay", "_workflowmax")]
-    context.set_forkserver_preload([*jobs, "daybook.demo.ebay", "daybook.demo.workflowmax", "pandas", "pytest"])
+    lazy = ["airflow.sdk.execution_time.supervisor", "airflow.sdk.execution_time.task_runner", "pandas"]
+    context.set_forkserver_preload([*jobs, *lazy, "daybook.demo.ebay", "daybook.demo.workflowmax", "pytest"])
     return context
 
 

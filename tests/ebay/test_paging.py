@@ -95,7 +95,7 @@ def test_no_orders_may_come_without_the_array(ebay):
 
 
 def test_a_filter_that_is_ignored_does_not_split_for_ever(busy):
-    busy.faults.append(Fault(200, "/order", times=999, body=page(busy, busy.service.shop.sales[:200], total=10**6)))
+    busy.faults.append(Fault(200, "/order", times=999, body=page(busy, busy.service.shop.sales[:200], total=12_000)))
     with pytest.raises(DaybookError, match="records for one second"):
         busy.export("orders")
 
