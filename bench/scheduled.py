@@ -124,12 +124,12 @@ def slowest_panel(airflow):
 def each_job(airflow, postgres):
     (airflow.drivers / "postgresql.jar").symlink_to(jar("postgresql"))
     for prepare in (jdbc_rows, ebay_orders, workflowmax_days, tickers, files):
-        times, sizes = [], []
+        times, sizes = [], {}
         for scale in (1, 10):
             for start in (scheduled, foreground):
                 for size, dag_id, conf in prepare(airflow, postgres, scale, f"{prepare.__name__}_{len(times)}"):
                     times.append(start(airflow, dag_id, **conf))
-            sizes.append(size)
+                    sizes[size] = None
         measured = "scheduled {:.1f} s and {:.1f} s; `daybook run` {:.1f} s and {:.1f} s".format(
             *times[::2], *times[1::2]
         )

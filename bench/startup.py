@@ -51,7 +51,7 @@ def run(scratch):
 def parse(path):
     from airflow.sdk import dag, task
 
-    dag(dag_id="empty")(lambda: task(task_id="nothing")(lambda: None)())()
+    dag(dag_id="empty", schedule=None)(lambda: task(task_id="nothing")(lambda: None)())()
     started = time.perf_counter()
     runpy.run_path(str(path))
     return time.perf_counter() - started

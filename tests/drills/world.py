@@ -150,5 +150,5 @@ class Target:
         latest = {key: rows for key, rows in tables.items() if key.endswith("/latest.csv")}
         assert len(tables) == len(manifests) == len(latest) * (1 + runs), "a dated file is missing or doubled"
         if runs == 1:
-            assert all(rows == latest[f"{key.rsplit('/', 2)[0]}/latest.csv"] for key, rows in tables.items())
+            assert all(rows == latest["/".join([*key.split("/")[:2], "latest.csv"])] for key, rows in tables.items())
         return latest

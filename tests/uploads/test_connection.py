@@ -70,10 +70,12 @@ def test_an_assumed_role_is_renewed_during_the_run(write, upload, trusting, reco
     trusting.on(lambda request: b"Action=AssumeRole" in request.body, assume_role)
     role = "arn:aws:iam::123456789012:role/uploader"
     reconnect(endpoint_url=trusting.url, role_arn=role, service_config={"sts": {"endpoint_url": trusting.url}})
-    write(SMALL_FILES)
-    assert upload() == (6, 0)
+    write({f"{number}.txt": b"x" for number in range(200)})
+    assert upload() == (200, 0)
     assert all("Credential=role-" in put.headers["authorization"] for put in trusting.sent("PUT"))
-    assert len({put.headers["x-amz-security-token"] for put in trusting.sent("PUT")}) == 6
+    assert (
+        len({put.headers["x-amz-security-token"] for put in trusting.sent("PUT")}) > 2
+    )  # one for each client, and more
 
     trusting.on(lambda request: b"Action=AssumeRole" in request.body, lambda _: refusal(403, "AccessDenied"))
     with pytest.raises(PermanentError, match="Cannot assume the role"):
@@ -152,7 +154,7 @@ def test_certificates_are_checked_as_the_connection_says(write, upload, seaweed,
         reconnect(endpoint_url=server.url, verify=False)
         with pytest.warns(match="Unverified HTTPS"):
             assert upload(prefix="unchecked") == (6, 0)
-        assert sum("user-agent" not in put.headers for put in server.sent("PUT")) == 10
+        assert sum("Boto3" not in put.headers["user-agent"] for put in server.sent("PUT")) == 10
 
 
 @pytest.mark.parametrize(

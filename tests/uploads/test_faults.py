@@ -28,12 +28,14 @@ def is_retryable(failure):
     return not isinstance(failure.value, PermanentError)
 
 
-def test_no_request_has_a_checksum_trailer_and_every_body_has_its_md5(write, upload, proxy):
+def test_no_request_has_a_checksum_trailer_and_every_bodys_hash_is_signed(write, upload, proxy):
     write(EVERY_SIZE)
     upload()
     headers = "".join(str(request.headers) for request in proxy.requests)
     assert not re.search("aws-chunked|x-amz-trailer|x-amz-checksum|x-amz-sdk-checksum|STREAMING", headers)
-    assert all("content-md5" in put.headers["authorization"] for put in proxy.sent("PUT"))
+    for put in proxy.sent("PUT"):
+        signed_sha256 = put.headers["x-amz-content-sha256"] == hashlib.sha256(put.body).hexdigest()
+        assert signed_sha256 or "content-md5" in put.headers["authorization"]
     assert sum(len(put.body) for put in proxy.sent("PUT")) == sum(map(len, EVERY_SIZE.values()))
 
 

@@ -36,8 +36,8 @@ def test_keys_types_summary_and_progress(write, stored, seaweed, bucket, proxy, 
     assert (summary["count"], summary["locations"]) == (9, [f"s3://{bucket}/in box/é+/"])
     assert summary["details"] == {"sent": 9, "unchanged": 0, "bytes_sent": size, "bytes_unchanged": 0}
     assert "5 of 9 files done" in caplog.text
-    # One request each, and only the first by boto3: the server accepted every signature of our own.
-    assert ["user-agent" in put.headers for put in proxy.sent("PUT")] == [True] + [False] * 8
+    # One request each, and by boto3 only the first and the name with a line break, which obstore refuses.
+    assert ["Boto3" in put.headers["user-agent"] for put in proxy.sent("PUT")] == [True, *[False] * 7, True]
     types = [seaweed.client.head_object(Bucket=bucket, Key=f"in box/é+/{name}")["ContentType"] for name in names]
     assert types[:5] == ["text/csv", "application/pdf", "application/json", "text/plain", "application/octet-stream"]
     assert (types[5].endswith("spreadsheetml.sheet"), types[6]) == (True, "application/gzip")

@@ -33,7 +33,10 @@ def export(vendor: str, jdbc_conn_id: str) -> dict[str, Param]:
             f"Empty: `{vendor}_api` if it is filled in, else `{jdbc_conn_id}`. Type `{demo}` to try generated data.",
             default=demo if settings.is_demo() else None,
         ),
-        "tables": names("Tables", "One a line, or separated by commas. Empty: every table of the API, or the default table over JDBC."),
+        "tables": names(
+            "Tables",
+            "One a line, or separated by commas. Empty: every table of the API, or the default table over JDBC.",
+        ),
         "sql": text("SQL", "JDBC only. A read-only query to export in place of tables.", format="multiline"),
         "format": Param(
             "csv",

@@ -37,7 +37,8 @@ def upload_files(
 
     log.info("Comparing %d files (%.1f MB) with %s", len(files), sum(file.size for file in files) / 1e6, address)
     tally = sync(Bucket(connection, address.bucket), address.prefix, files, overwrite=overwrite)
-    headline = f"Sent {tally.sent:,} ({tally.bytes_sent:,} bytes) to {address}; {tally.unchanged:,} unchanged."
+    sent = f"{tally.sent:,} {'file' if tally.sent == 1 else 'files'} ({tally.bytes_sent:,} bytes)"
+    headline = f"Sent {sent} to {address}; {tally.unchanged:,} unchanged."
     log.info("%s", headline)
     return Summary(
         count=tally.total,

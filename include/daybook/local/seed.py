@@ -61,7 +61,7 @@ def connections(addresses: dict[str, str], path: Path = SETTINGS_FILE) -> dict[s
 
 
 def apply(home: Home, addresses: dict[str, str], path: Path = SETTINGS_FILE) -> None:
-    from airflow.models import Connection, Pool, variable
+    from airflow.models import Connection, Pool, Variable
     from airflow.utils.session import create_session
     from sqlalchemy import select
 
@@ -83,7 +83,7 @@ def apply(home: Home, addresses: dict[str, str], path: Path = SETTINGS_FILE) -> 
     sections = read_settings(path)
     for entry in sections["variables"]:
         if entry.get("variable_name") and entry.get("variable_value"):
-            variable.Variable.set(entry["variable_name"], str(entry["variable_value"]))  # noqa: AIR311 (outside a task)
+            Variable.set(entry["variable_name"], str(entry["variable_value"]))
     for entry in sections["pools"]:
         if entry.get("pool_name") and entry.get("pool_slot"):
             description = entry.get("pool_description") or ""

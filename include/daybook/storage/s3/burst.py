@@ -1,34 +1,33 @@
-"""Many small objects at once, several times faster than boto3, whose own work dwarfs such a request.
+"""Many small objects at once through obstore, several times faster than boto3, whose own work dwarfs such a request.
 
-boto3 sends the first. The others repeat its request (address, region, encryption headers) with another key and body,
-so nothing of the connection is interpreted twice. Only a plain, verified success counts here: anything else goes back
-to the caller, to be sent through boto3 with its retries and its errors.
+boto3 sends the first, and obstore takes its address and region from that request, so nothing of the connection is
+interpreted twice. Only a plain, verified success counts here: anything else goes back to the caller, to be sent through
+boto3 with its retries and its errors.
 """
 
 import asyncio
-import hashlib
-import hmac
 import re
-import ssl
-import time
 from collections.abc import Callable, Iterator
-from contextlib import closing, suppress
-from functools import lru_cache
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
-from typing import Any
-from urllib.parse import quote, urlsplit
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote
 
-from botocore.httpsession import get_cert_path
+from botocore.credentials import RefreshableCredentials
 from botocore.utils import get_environ_proxies
+from obstore.exceptions import BaseError
+from obstore.store import S3Store
 
 from daybook.storage.s3 import content
 from daybook.storage.s3.bucket import Bucket
 from daybook.storage.s3.content import ABSENT, Put
 from daybook.storage.s3.failures import ConflictError, DamagedError, DeniedError, UnsupportedError
 
+if TYPE_CHECKING:
+    from obstore.store import ClientConfig, S3Credential
+
 LARGEST = 256 << 10
-_CONNECTIONS = 128  # a small request is nearly all waiting
-_UNSIGNED = "UNSIGNED-PAYLOAD"
+_CONNECTIONS = 64  # a small request is nearly all waiting
 
 # Told of each object that was tried, with its ETag, or None if it is not known to be stored.
 Report = Callable[[Put, str | None], None]
@@ -47,120 +46,82 @@ def burst(bucket: Bucket, puts: Iterator[Put], report: Report) -> None:
     events = bucket.connection.client.meta.events
     events.register("before-send.s3.PutObject", remember)
     try:
-        report(first, bucket.put(first))
-    except (ConflictError, DamagedError, DeniedError, UnsupportedError):
-        report(first, None)
-        return
+        etag = _put(bucket, first)
     finally:
         events.unregister("before-send.s3.PutObject", remember)
-    pattern = _Pattern(bucket, requests[-1], first.key)
-    if pattern.is_repeatable:
-        with bucket.explained(""):  # renewing a role's keys can fail
-            asyncio.run(_send_all(pattern, puts, report))
+    report(first, etag)
+    if etag and (store := _store_like(bucket, requests[-1], first.key)):
+        asyncio.run(_send_all(bucket, store, puts, report, etag_is_md5=etag == first.digest.hex()))
 
 
-class _Pattern:
-    """A PutObject that the server accepted, to be signed anew (Signature Version 4) for other objects."""
+def _put(bucket: Bucket, put: Put) -> str | None:
+    try:
+        return bucket.put(put)
+    except (ConflictError, DamagedError, DeniedError, UnsupportedError):
+        return None
 
-    def __init__(self, bucket: Bucket, request: Any, key: str) -> None:
-        connection = bucket.connection
-        config = connection.client.meta.config
-        self.url = urlsplit(request.url)
-        self.timeout = config.read_timeout
-        self._verify = connection.verify
-        self._credentials = connection.credentials
-        self._base = self.url.path.removesuffix(quote(key))
-        sent = {
-            name.lower(): value.decode() if isinstance(value, bytes) else value
-            for name, value in request.headers.items()
+
+def _store_like(bucket: Bucket, request: Any, key: str) -> S3Store | None:
+    """A client that sends what boto3 sent, or None if the connection has settings that only boto3 honours."""
+    connection, config = bucket.connection, bucket.connection.client.meta.config
+    signature = str(request.headers.get("Authorization", ""))
+    region = re.search(r"AWS4-HMAC-SHA256 Credential=[^,]*/\d{8}/([^/]+)/s3/", signature)
+    proxied = config.proxies or get_environ_proxies(request.url).keys() & {"http", "https", "all"}
+    if not region or connection.arguments or proxied or config.client_cert:
+        return None
+
+    def credentials() -> "S3Credential":
+        keys = connection.credentials.get_frozen_credentials()
+        # boto3 knows when to renew a role's keys, so obstore is to ask for those before every request.
+        expiry = datetime.now(UTC) if isinstance(connection.credentials, RefreshableCredentials) else None
+        return {
+            "access_key_id": keys.access_key,
+            "secret_access_key": keys.secret_key,
+            "token": keys.token,
+            "expires_at": expiry,
         }
-        scope = re.match(r"AWS4-HMAC-SHA256 Credential=[^,]*/\d{8}/([^/]+)/s3/", sent.get("authorization", ""))
-        self._region = scope[1] if scope else ""
-        self._headers = {
-            name: " ".join(value.split())
-            for name, value in sent.items()
-            if name.startswith(("x-amz-", "cache-control")) and name != "x-amz-security-token"
-        }
-        self.is_repeatable = bool(
-            scope
-            and sent.get("x-amz-content-sha256") == _UNSIGNED
-            and "x-amz-sdk-checksum-algorithm" not in sent
-            and not (config.proxies or get_environ_proxies(request.url).get(self.url.scheme) or config.client_cert)
+
+    options: ClientConfig = {
+        "allow_http": True,
+        "allow_invalid_certificates": connection.verify is False,
+        "timeout": timedelta(seconds=config.read_timeout),
+    }
+    if isinstance(connection.verify, str) and Path(connection.verify).is_file():
+        options["root_certificate"] = Path(connection.verify).read_bytes()
+    return S3Store(
+        bucket.name,
+        endpoint=request.url.removesuffix(f"/{quote(key)}"),
+        virtual_hosted_style_request=True,  # that is, the endpoint already names the bucket
+        region=region[1],
+        credential_provider=credentials,
+        client_options=options,
+        retry_config={"max_retries": 0},
+    )
+
+
+async def _send_all(bucket: Bucket, store: S3Store, puts: Iterator[Put], report: Report, *, etag_is_md5: bool) -> None:
+    async def send_in_turn() -> None:
+        """Gives up at its first failure, so a server that asks us to slow down loses one connection each time."""
+        for put in puts:
+            etag = await _send(store, put)
+            # Where encryption hides the MD5, the proof is the signature, which covers the body's SHA-256.
+            if etag and etag_is_md5 and etag != put.digest.hex():
+                # Damaged on its way. Only here is it known that the object is ours to replace.
+                again = put._replace(replaces=put.replaces and etag)
+                etag = _put(bucket, again) or bucket.put(again)
+            report(put, etag)
+            if not etag:
+                return
+
+    await asyncio.gather(*(send_in_turn() for _ in range(_CONNECTIONS)))
+
+
+async def _send(store: S3Store, put: Put) -> str | None:
+    attributes = {"Content-Type": content.content_type(put.key), content.MARK: content.mark(put.digest.hex())}
+    try:
+        reply = await store.put_async(
+            put.key, put.data, attributes=attributes, mode="create" if put.replaces == ABSENT else "overwrite"
         )
-
-    def tls(self) -> ssl.SSLContext | None:
-        if self.url.scheme != "https":
-            return None
-        trusted = get_cert_path(self._verify or True)
-        context = ssl.create_default_context(**{"capath" if Path(trusted).is_dir() else "cafile": trusted})
-        if not self._verify:
-            context.check_hostname, context.verify_mode = False, ssl.CERT_NONE
-        return context
-
-    def request(self, put: Put) -> bytes:
-        keys = self._credentials.get_frozen_credentials()  # renews those of a role when they near their end
-        now = time.strftime("%Y%m%dT%H%M%SZ", time.gmtime())
-        path = self._base + quote(put.key)
-        headers = self._headers | {
-            "host": self.url.netloc,
-            "content-md5": content.content_md5(put.digest),
-            "content-type": content.content_type(put.key),
-            "x-amz-date": now,
-            f"x-amz-meta-{content.MARK}": content.mark(put.digest.hex()),
-        }
-        if keys.token:
-            headers["x-amz-security-token"] = keys.token
-        if put.replaces is not None:
-            headers |= {"if-none-match": "*"} if put.replaces == ABSENT else {"if-match": f'"{put.replaces}"'}
-        names = sorted(headers)
-        lines, signed = [f"{name}:{headers[name]}" for name in names], ";".join(names)
-        canonical = "\n".join(("PUT", path, "", *lines, "", signed, _UNSIGNED))
-        scope = f"{now[:8]}/{self._region}/s3/aws4_request"
-        statement = f"AWS4-HMAC-SHA256\n{now}\n{scope}\n{hashlib.sha256(canonical.encode()).hexdigest()}"
-        signature = hmac.digest(_signing_key(keys.secret_key, scope), statement.encode(), "sha256").hex()
-        proof = f"AWS4-HMAC-SHA256 Credential={keys.access_key}/{scope}, SignedHeaders={signed}, Signature={signature}"
-        head = (f"PUT {path} HTTP/1.1", *lines, f"authorization:{proof}", f"content-length:{len(put.data)}", "", "")
-        return "\r\n".join(head).encode() + put.data
-
-
-@lru_cache(maxsize=1)
-def _signing_key(secret: str, scope: str) -> bytes:
-    key = f"AWS4{secret}".encode()
-    for part in scope.split("/"):
-        key = hmac.digest(key, part.encode(), "sha256")
-    return key
-
-
-async def _send_all(pattern: _Pattern, puts: Iterator[Put], report: Report) -> None:
-    tls = pattern.tls()
-    await asyncio.gather(*(_send_in_turn(pattern, tls, puts, report) for _ in range(_CONNECTIONS)))
-
-
-async def _send_in_turn(pattern: _Pattern, tls: ssl.SSLContext | None, puts: Iterator[Put], report: Report) -> None:
-    """Gives up at its first failure, so a server that asks us to slow down loses one connection each time."""
-    put = next(puts, None)
-    # Whatever went wrong, boto3 will meet it too, and explain it.
-    with suppress(OSError, EOFError, asyncio.LimitOverrunError):
-        while put:
-            opening = asyncio.open_connection(pattern.url.hostname, pattern.url.port or (443 if tls else 80), ssl=tls)
-            reader, writer = await asyncio.wait_for(opening, pattern.timeout)
-            with closing(writer):
-                reusable = True
-                while put and reusable:
-                    writer.write(pattern.request(put))
-                    async with asyncio.timeout(pattern.timeout):
-                        etag, reusable = _read_reply(await reader.readuntil(b"\r\n\r\n"), put)
-                    report(put, etag)
-                    put = next(puts, None) if etag else None
-    if put:
-        report(put, None)
-
-
-def _read_reply(head: bytes, put: Put) -> tuple[str | None, bool]:
-    """The ETag, if the reply proves that the object is stored, and whether the connection can be used again."""
-    status, *lines = head.decode("latin-1").split("\r\n")
-    headers = {name.lower(): value.strip() for name, _, value in (line.partition(":") for line in lines)}
-    etag = content.bare(headers.get("etag", ""))
-    stored = status[8:12] == " 200" and (etag == put.digest.hex() or content.hides_md5(headers))
-    is_open = status.startswith("HTTP/1.1") and "close" not in headers.get("connection", "").lower()
-    return etag if stored and etag else None, is_open and headers.get("content-length") == "0"
+    except (BaseError, OSError, ValueError):  # boto3 will meet it too, and explain it
+        return None
+    return content.bare(reply["e_tag"] or "")
