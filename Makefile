@@ -14,7 +14,7 @@ start: install
 	$(BIN)/daybook start
 
 test: .venv/with-test tools
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)
 
 lint: .venv/with-test
 	$(BIN)/ruff check .

@@ -25,6 +25,15 @@ def pytest_runtest_makereport(item, call):
     return report
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """A folder's tests share servers, so they go to one worker. The slowest start first."""
+    for item in items:
+        folder = item.path.parent.name
+        item.add_marker(pytest.mark.xdist_group(item.path.stem if folder == "project" else folder))
+    items.sort(key=lambda item: item.path.parent.name not in ("scheduler", "project", "drills"))
+
+
 @pytest.fixture
 def connect(monkeypatch):
     """Define an Airflow connection for this test: connect("id", conn_type=..., host=..., extra={...})."""

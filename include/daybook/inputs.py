@@ -9,12 +9,15 @@ from daybook.errors import PermanentError
 Names = str | Iterable[str] | None
 Day = str | date | None
 
+MAX_LIST_CHARACTERS = 1_000_000
 
-def names(typed: Names, separators: str = ",;\r\n\t") -> list[str]:
+
+def names(typed: Names) -> list[str]:
     """Split a list, or one pasted line, into names: in order, without blanks or repeats."""
-    entries = [typed] if isinstance(typed, str) else typed or []
-    parts = (part.strip() for entry in entries for part in re.split(f"[{re.escape(separators)}]", str(entry)))
-    return list(dict.fromkeys(part for part in parts if part))
+    pasted = typed if isinstance(typed, str) else ",".join(map(str, typed or []))
+    if len(pasted) > MAX_LIST_CHARACTERS:
+        raise PermanentError(f"The list of names is over {MAX_LIST_CHARACTERS:,} characters long. Give fewer.")
+    return list(dict.fromkeys(filter(None, map(str.strip, re.split(r"[,;\r\n\t]", pasted)))))
 
 
 def day(typed: Day, param: str) -> date | None:

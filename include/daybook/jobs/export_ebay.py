@@ -12,7 +12,7 @@ from daybook.jobs.export_request import ExportRequest, TableShape
 from daybook.sinks.exports.formats import read_parquet
 from daybook.sinks.exports.manifest import Manifest
 from daybook.sources.api.rows import Flattener, Record, Rows, combined
-from daybook.sources.api.tables import Table, choose
+from daybook.sources.api.tables import Table, choose, steps_for
 from daybook.sources.ebay import watermark
 from daybook.sources.ebay.fading import KnownBuyers
 from daybook.sources.ebay.hook import EbayHook
@@ -26,11 +26,7 @@ log = logging.getLogger(__name__)
 def export(request: ExportRequest) -> list[Manifest]:
     hook, chosen = EbayHook(request.conn_id), _chosen(request)
     hook.sign_in()
-    steps = {}
-    for listing in LISTINGS:
-        if tables := [table for table in listing.tables if table in chosen]:
-            steps[" and ".join(table.name for table in tables)] = partial(_export, request, hook, listing, tables)
-    return request.export_each(steps)
+    return request.export_each(steps_for(LISTINGS, chosen, partial(_export, request, hook)))
 
 
 def _chosen(request: ExportRequest) -> list[Table]:

@@ -11,7 +11,7 @@ import tenacity
 from daybook.jobs.export_request import ExportRequest, TableShape
 from daybook.sinks.exports.manifest import Manifest
 from daybook.sources.api.rows import Flattener
-from daybook.sources.api.tables import Table, choose
+from daybook.sources.api.tables import Table, choose, steps_for
 from daybook.sources.workflowmax.hook import WorkflowMaxHook
 from daybook.sources.workflowmax.listings import LISTINGS, TABLES, Listing
 from daybook.sources.workflowmax.reader import ListChangedError, read
@@ -22,11 +22,7 @@ log = logging.getLogger(__name__)
 def export(request: ExportRequest) -> list[Manifest]:
     hook, chosen = WorkflowMaxHook(request.conn_id), choose(TABLES, request.tables, "WorkflowMax")
     hook.sign_in()
-    steps = {}
-    for listing in LISTINGS:
-        if tables := [table for table in listing.tables if table in chosen]:
-            steps[" and ".join(table.name for table in tables)] = partial(_export, request, hook, listing, tables)
-    return request.export_each(steps)
+    return request.export_each(steps_for(LISTINGS, chosen, partial(_export, request, hook)))
 
 
 @tenacity.retry(

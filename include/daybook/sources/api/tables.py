@@ -1,8 +1,9 @@
 """How a flat table is declared. The rows, the Arrow schema and docs/tables.md all follow from the declaration."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
+from typing import Protocol, TypeVar
 
 import pyarrow as pa
 
@@ -60,6 +61,25 @@ def choose(tables: Sequence[Table], typed: Iterable[str], vendor: str) -> list[T
                 raise PermanentError(f"{vendor}'s API has no table {entry[:80]!r}. Choose from: {known}.")
             chosen[_plain(name)] = by_name[_plain(name)]
     return list(chosen.values() or tables)
+
+
+class _Listing(Protocol):
+    @property
+    def tables(self) -> tuple[Table, ...]: ...
+
+
+Listing = TypeVar("Listing", bound=_Listing)
+Result = TypeVar("Result")
+
+
+def steps_for(
+    listings: Iterable[Listing], chosen: Sequence[Table], read: Callable[[Listing, list[Table]], Result]
+) -> dict[str, Callable[[], Result]]:
+    """One call of `read` for each of a vendor's lists that fills a chosen table, named for those tables."""
+    wanted = ((listing, [table for table in listing.tables if table in chosen]) for listing in listings)
+    return {
+        " and ".join(t.name for t in tables): partial(read, listing, tables) for listing, tables in wanted if tables
+    }
 
 
 def _plain(name: str) -> str:

@@ -107,7 +107,7 @@ async def _send_all(bucket: Bucket, store: S3Store, puts: Iterator[Put], report:
             # Where encryption hides the MD5, the proof is the signature, which covers the body's SHA-256.
             if etag and etag_is_md5 and etag != put.digest.hex():
                 # Damaged on its way. Only here is it known that the object is ours to replace.
-                again = put._replace(replaces=put.replaces and etag)
+                again = put._replace(replaces=None if put.replaces is None else etag)
                 etag = _put(bucket, again) or bucket.put(again)
             report(put, etag)
             if not etag:
