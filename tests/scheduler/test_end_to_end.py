@@ -46,7 +46,7 @@ def test_prices_from_the_recordings_reach_postgresql(airflow, database, market, 
     recorded = {"MSFT": "MSFT-2025-08-30-after-dividend.json", "AAPL": "AAPL-2025-08-30.json"}
     for ticker, name in recorded.items():
         monkeypatch.setitem(market["replies"], ticker, (recordings / "yahoo-chart" / name).read_bytes())
-    monkeypatch.setattr(market["page"].state, "page", (recordings / "wikipedia/list-2026-05.html").read_bytes())
+    monkeypatch.setitem(market["page"].state._state, "page", (recordings / "wikipedia/list-2026-05.html").read_bytes())
     airflow.set_connection("recorded_prices", **database.postgres)
 
     airflow.run("financial_data_import", conn_id="recorded_prices", start="2025-06-02", end="2025-08-29")

@@ -15,7 +15,7 @@ from daybook.storage.s3 import lease
 from daybook.storage.s3 import store as s3_store
 from daybook.storage.s3.content import PART_SIZE
 from daybook.storage.store import InvalidKeyError, export_store
-from tests.storage.proxy import ERROR_PAGE, refusal, signed_again
+from tests.storage.proxy import ERROR_PAGE, Reply, refusal, signed_again
 
 KILLED_WRITER = f"""
 import os, sys
@@ -150,7 +150,9 @@ def test_a_server_that_cannot_lock_is_refused(on_s3, proxy, seaweed, ignored):
         on_s3.check()
 
 
-@pytest.mark.parametrize("reply", [ERROR_PAGE, refusal(500, "InternalError"), None], ids=["html", "500", "hang-up"])
+@pytest.mark.parametrize(
+    "reply", [ERROR_PAGE, Reply, refusal(500, "InternalError"), None], ids=["html", "500", "hang-up"]
+)
 def test_a_bad_reply_is_never_taken_for_an_answer(on_s3, proxy, reply):
     on_s3.write_bytes("a", b"1")
     proxy.on(lambda request: request.method != "HEAD", lambda _: reply)
@@ -159,6 +161,13 @@ def test_a_bad_reply_is_never_taken_for_an_answer(on_s3, proxy, reply):
         with pytest.raises(DaybookError) as failure:
             use("a")
         assert not isinstance(failure.value, PermanentError)
+
+
+def test_a_refusal_that_was_cut_short_is_retried(on_s3, proxy):
+    proxy.on(lambda request: "locks" in request.target, lambda _: Reply(404, b"<Error><Code>NoSuch"), times=1)
+    with pytest.raises(DaybookError) as failure:
+        on_s3.check()
+    assert not isinstance(failure.value, PermanentError)
 
 
 def test_a_truncated_or_replaced_object_is_not_read_as_whole(on_s3, proxy):

@@ -74,7 +74,8 @@ class _Sync:
     ) -> None:
         self._bucket, self._remote, self._tally, self._overwrite = bucket, remote, tally, overwrite
         self._left = dict(files)
-        self._unconfirmed: set[str] = set()  # sent in the burst, with no proof that they arrived
+        # Sent in the burst with no proof that they arrived intact, each with the ETag that it got, if any.
+        self._unconfirmed: dict[str, str | None] = {}
         self._conditional = not overwrite
         self._stopping = threading.Event()
         self._parts = PartPool(_THREADS)
@@ -95,12 +96,12 @@ class _Sync:
             self._remote.save()
 
     def _send_small_files(self) -> None:
-        def report(put: Put, etag: str | None) -> None:
-            if etag:
+        def report(put: Put, etag: str | None, intact: bool) -> None:
+            if etag and intact:
                 self._tally.moved(len(put.data))
                 self._finish(put.key, len(put.data), etag, put.digest.hex(), sent=True)
             else:
-                self._unconfirmed.add(put.key)
+                self._unconfirmed[put.key] = etag
 
         burst.burst(self._bucket, self._plain_puts(), report)
 
@@ -156,7 +157,8 @@ class _Sync:
             data = source.read_whole() if source.size <= content.PART_SIZE else None
             digests = self._digests(source) if data is None else [md5(data)]
             fingerprint = content.fingerprint(digests)
-            if found and not self._matches(found, source.size, fingerprint) and not self._overwrite:
+            may_replace = self._overwrite or (found and found.etag == self._unconfirmed.get(key))
+            if found and not self._matches(found, source.size, fingerprint) and not may_replace:
                 found = self._examine(found, source.size, fingerprint)
             if found and self._matches(found, source.size, fingerprint):
                 return self._finish(key, source.size, found.etag, fingerprint, sent=key in self._unconfirmed)

@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 LARGEST = 256 << 10
 _CONNECTIONS = 64  # a small request is nearly all waiting
 
-# Told of each object that was tried, with its ETag, or None if it is not known to be stored.
-Report = Callable[[Put, str | None], None]
+# Told of each object that was tried, with its ETag if it was stored, and whether it is known to be intact.
+Report = Callable[[Put, str | None, bool], None]
 
 
 def burst(bucket: Bucket, puts: Iterator[Put], report: Report) -> None:
@@ -46,19 +46,15 @@ def burst(bucket: Bucket, puts: Iterator[Put], report: Report) -> None:
     events = bucket.connection.client.meta.events
     events.register("before-send.s3.PutObject", remember)
     try:
-        etag = _put(bucket, first)
+        etag = bucket.put(first)
+    except (ConflictError, DamagedError, DeniedError, UnsupportedError):
+        report(first, None, False)
+        return
     finally:
         events.unregister("before-send.s3.PutObject", remember)
-    report(first, etag)
-    if etag and (store := _store_like(bucket, requests[-1], first.key)):
-        asyncio.run(_send_all(bucket, store, puts, report, etag_is_md5=etag == first.digest.hex()))
-
-
-def _put(bucket: Bucket, put: Put) -> str | None:
-    try:
-        return bucket.put(put)
-    except (ConflictError, DamagedError, DeniedError, UnsupportedError):
-        return None
+    report(first, etag, True)
+    if store := _store_like(bucket, requests[-1], first.key):
+        asyncio.run(_send_all(store, puts, report, etag_is_md5=etag == first.digest.hex()))
 
 
 def _store_like(bucket: Bucket, request: Any, key: str) -> S3Store | None:
@@ -99,18 +95,15 @@ def _store_like(bucket: Bucket, request: Any, key: str) -> S3Store | None:
     )
 
 
-async def _send_all(bucket: Bucket, store: S3Store, puts: Iterator[Put], report: Report, *, etag_is_md5: bool) -> None:
+async def _send_all(store: S3Store, puts: Iterator[Put], report: Report, *, etag_is_md5: bool) -> None:
     async def send_in_turn() -> None:
         """Gives up at its first failure, so a server that asks us to slow down loses one connection each time."""
         for put in puts:
             etag = await _send(store, put)
             # Where encryption hides the MD5, the proof is the signature, which covers the body's SHA-256.
-            if etag and etag_is_md5 and etag != put.digest.hex():
-                # Damaged on its way. Only here is it known that the object is ours to replace.
-                again = put._replace(replaces=None if put.replaces is None else etag)
-                etag = _put(bucket, again) or bucket.put(again)
-            report(put, etag)
-            if not etag:
+            intact = bool(etag) and (etag == put.digest.hex() or not etag_is_md5)
+            report(put, etag, intact)
+            if not intact:
                 return
 
     await asyncio.gather(*(send_in_turn() for _ in range(_CONNECTIONS)))

@@ -107,4 +107,6 @@ def _refusal(error: boto.ClientError, connection: str, target: str) -> DaybookEr
         return DeniedError(f"S3 denied {error.operation_name} on {target}. Allow it for the keys of {connection}.")
     if code == "NoSuchKey" or (status == 404 and error.operation_name == "HeadObject"):
         return MissingError(f"{target} is gone. Run again.")
-    return PermanentError(f"S3 refused {target} ({said}). Check the endpoint_url and extra of {connection}.")
+    # Without S3's own code the reply was cut short, or came from something in between.
+    kind = DaybookError if code.isdigit() else PermanentError
+    return kind(f"S3 refused {target} ({said}). Check the endpoint_url and extra of {connection}.")
