@@ -3,6 +3,7 @@
 Times under the scheduler are Airflow's own, from the run's trigger to its end, after one run to warm up.
 
 - A small run: `upload_file_to_S3` with one file, the middle of five, under Daybook's settings and under Airflow's.
+  Both sides run under `daybook start`, so the peer has its other speed-ups too.
 - A routine day: 503 tickers with ten years stored and one new session, at 50 ms a request, unpaced, into PostgreSQL.
   The peer is the tutorial's design under Airflow's settings: one mapped task that upserts one row. 40 rows are timed
   and scaled to 503, and its download is not counted at all.
@@ -11,6 +12,8 @@ Times under the scheduler are Airflow's own, from the run's trigger to its end, 
 """
 
 import json
+import logging
+import multiprocessing
 import os
 import random
 import time
@@ -46,7 +49,9 @@ def run(scratch):
 
     from daybook.local.home import TUNING
 
+    logging.disable(logging.INFO)
     untuned = {name: conf.get_default_value(*name.lower().split("__")[1:]) for name in TUNING if "EXAMPLES" not in name}
+    untuned["AIRFLOW__SCHEDULER__MP_START_METHOD"] = multiprocessing.get_all_start_methods()[0]  # the platform's
     with Postgres() as postgres, Seaweed() as seaweed, prices.stand_ins() as set_time:
         database = postgres.new_database()
         os.environ.update(connection_variables(cratedb_connection=database.postgres, s3_storage=seaweed.aws))

@@ -150,9 +150,7 @@ def test_a_server_that_cannot_lock_is_refused(on_s3, proxy, seaweed, ignored):
         on_s3.check()
 
 
-@pytest.mark.parametrize(
-    "reply", [ERROR_PAGE, Reply, refusal(500, "InternalError"), None], ids=["html", "500", "hang-up"]
-)
+@pytest.mark.parametrize("reply", [ERROR_PAGE, refusal(500, "InternalError"), None], ids=["html", "500", "hang-up"])
 def test_a_bad_reply_is_never_taken_for_an_answer(on_s3, proxy, reply):
     on_s3.write_bytes("a", b"1")
     proxy.on(lambda request: request.method != "HEAD", lambda _: reply)
