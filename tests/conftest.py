@@ -3,6 +3,7 @@ import json
 import os
 import shutil
 import tempfile
+from importlib.util import find_spec
 
 import pytest
 
@@ -13,6 +14,13 @@ atexit.register(shutil.rmtree, _airflow_home, ignore_errors=True)
 isolate(_airflow_home)
 
 from tests import servers  # noqa: E402
+
+
+def pytest_ignore_collect(collection_path):
+    """`astro dev pytest` runs in the image, which has none of the test tools. The DAGs' rules need none."""
+    if collection_path.is_file() and not find_spec("hypothesis"):
+        return collection_path.name != "test_dags.py"
+    return None
 
 
 @pytest.hookimpl(wrapper=True)

@@ -2,9 +2,11 @@
 
 import json
 import re
+import subprocess
 
-from tests.airflows import connection_variables
-from tests.servers import free_port
+from tests.airflows import DAYBOOK, connection_variables
+from tests.scheduler.test_red_runs import DAG
+from tests.servers import free_port, wait_for
 
 
 def test_run_exports_and_says_where(airflow):
@@ -18,10 +20,19 @@ def test_run_exports_and_says_where(airflow):
         assert latest.exists()
 
 
-def test_a_failed_run_exits_with_what_to_do(airflow):
-    result = airflow.command("run", "financial_data_import", "--conf", '{"conn_id": "nowhere"}')
-    assert result.returncode == 1
-    assert "There is no connection 'nowhere'" in result.stderr.splitlines()[-1]
+def test_a_run_that_is_stopped_fails_and_ends_with_what_to_do(airflow, tmp_path):
+    body = f"open({str(tmp_path / 'started')!r}, 'w'); time.sleep(900)"
+    (tmp_path / "sleeper.py").write_text(DAG.format(dag_id="sleeper", defaults="", body=body))
+    environment = airflow.environment | {"AIRFLOW__CORE__DAGS_FOLDER": str(tmp_path), "DAYBOOK_HOME": str(tmp_path)}
+    with subprocess.Popen([DAYBOOK, "run", "sleeper"], env=environment, stderr=subprocess.PIPE, text=True) as run:
+        try:
+            wait_for((tmp_path / "started").exists, 180)
+            run.terminate()
+            errors = run.communicate(timeout=60)[1]
+        finally:
+            run.kill()
+    assert run.returncode == 1
+    assert errors.splitlines()[-1] == "sleeper failed: The run was stopped. Run it again to finish."
 
 
 def test_run_names_mistakes_in_its_arguments(airflow):

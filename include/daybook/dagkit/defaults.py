@@ -30,6 +30,8 @@ def one_line(exception: BaseException) -> str:
         return str(exception)
     if isinstance(exception, AirflowTaskTimeout):
         return "The task ran past its execution_timeout. Ask for less data, or raise the limit in the DAG file."
+    if isinstance(exception, KeyboardInterrupt):
+        return "The run was stopped. Run it again to finish."
     cause = " ".join(str(exception).split())
     return f"Unexpected {type(exception).__name__}: {cause}. See the traceback in the log, and run `daybook doctor`."
 

@@ -3,8 +3,10 @@
 import json
 import logging
 import os
+import signal
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 # Loaded now rather than in mid-run, where the pause would let a running scheduler pick the task up.
@@ -28,6 +30,8 @@ def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
     dag.on_failure_callback = None
     for task in dag.tasks:
         task.retries = 0
+        # Airflow answers SIGTERM with on_kill alone, and counts on a supervisor to end the task. There is none here.
+        task.on_kill = partial(signal.raise_signal, signal.SIGINT)  # type: ignore[method-assign, union-attr]
     logging.getLogger("daybook").setLevel(logging.INFO)
     logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)  # Airflow's clean-up at exit logs an error there
     with _stand_in_for(str(conf.get("conn_id")).strip()):

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
     from obstore.store import ClientConfig, S3Credential
 
 LARGEST = 256 << 10
-_CONNECTIONS = 64  # a small request is nearly all waiting
+_CONNECTIONS = 192  # a small request is nearly all waiting; macOS allows 256 open files
 
 # Told of each object that was tried, with its ETag if it was stored, and whether it is known to be intact.
 Report = Callable[[Put, str | None, bool], None]
