@@ -1,4 +1,4 @@
-"""Imported once by the process that LocalExecutor forks its workers from, so that tasks start with their libraries loaded.
+"""Imported once by the process that LocalExecutor forks its workers from, so tasks start with their libraries loaded.
 
 Only libraries, never Daybook's own code: an edit to that must reach the next run.
 """
