@@ -23,7 +23,8 @@ STOPPED = "on_kill\nDaybookError The task was told to stop"
 def test_a_blocked_query_stops_on_the_server_too(sent, before, said, pg, start_task, export_root):
     pg(f"CREATE VIEW blocks AS {BLOCKS_LATE}; CREATE TABLE later (a int)")
     task = start_task({"conn_id": "db", "tables": ["blocks", "later"]}, before=before)
-    wait_for(lambda: pg(SLEEPERS) == [(1,)])
+    wait_for(lambda: pg(SLEEPERS) == [(1,)] or task.poll() is not None, seconds=240)
+    assert task.poll() is None, task.communicate()[0]
     task.send_signal(sent)
 
     assert said in task.communicate(timeout=30)[0]
