@@ -29,7 +29,8 @@ def test_start_is_private_keeps_what_was_typed_and_leaves_no_process(tmp_path):
         family = [airflow.process, *airflow.process.children(recursive=True)]
         listeners = [c for c in psutil.net_connections() if c.status == "LISTEN" and c.pid in {p.pid for p in family}]
         assert {listener.laddr.ip for listener in listeners} == {"127.0.0.1"}
-        assert requests.get(f"{airflow.url}/api/v2/dags").status_code == 401
+        for path in ("api/v2/dags", "execution/connections/ebay_demo"):
+            assert requests.get(f"{airflow.url}/{path}").status_code == 401
         for secret in ("passwords.json", "keys.json"):
             assert stat.S_IMODE((airflow.home / "airflow" / secret).stat().st_mode) == 0o600
         assert "already running" in airflow.command("start", "--port", str(free_port())).stderr

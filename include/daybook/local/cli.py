@@ -11,9 +11,9 @@ from typing import Any
 import click
 
 from daybook.errors import DaybookError, PermanentError
-from daybook.local.component import collect_garbage_less_often
 from daybook.local.connect import connect
 from daybook.local.home import Home, inside_deployment
+from daybook.local.speedups import collect_garbage_less_often
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"]})

@@ -21,6 +21,7 @@ from daybook.errors import DaybookError, PermanentError
 from daybook.local import seed
 from daybook.local.home import inside_deployment
 from daybook.local.output import print_summary
+from daybook.local.speedups import serve_only_the_current_task_api
 
 
 def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
@@ -34,6 +35,7 @@ def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
         task.on_kill = partial(signal.raise_signal, signal.SIGINT)  # type: ignore[method-assign, union-attr]
     logging.getLogger("daybook").setLevel(logging.INFO)
     logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)  # Airflow's clean-up at exit logs an error there
+    serve_only_the_current_task_api()
     with _stand_in_for(str(conf.get("conn_id")).strip()):
         run = dag.test(logical_date=None, run_conf=conf)
     tasks = run.get_task_instances()

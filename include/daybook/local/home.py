@@ -26,7 +26,7 @@ TUNING = {
     "AIRFLOW__SCHEDULER__MP_FORKSERVER_PRELOAD": "daybook.dagkit.preload",
     "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "2",
     "AIRFLOW__DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "2",
-    "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",  # the API server builds its routes during the first task's call
+    "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",  # one API server, on a machine that the tasks keep busy
     "AIRFLOW__API__INSTANCE_NAME": "Daybook",
 }
 
