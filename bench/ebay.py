@@ -23,8 +23,8 @@ import requests
 from bench.harness import Row, limit, measure, ratio, versioned
 from daybook.demo import logins
 from daybook.demo.ebay import Ebay, Shop
-from daybook.demo.faults import Faulty
 from daybook.demo.server import serve
+from tests.faults import Faulty
 
 ORDERS = int(os.environ.get("DAYBOOK_TEST_ORDERS", 100_000))
 DAYS = 500

@@ -157,9 +157,9 @@ def stand_ins():
 
 def serve_stand_ins(pipe):
     from daybook.demo import wikipedia, yahoo
-    from daybook.demo.faults import Faulty
     from daybook.demo.server import serve
     from daybook.demo.yahoo_market import Market
+    from tests.faults import Faulty
 
     market = Market()
     prices = Faulty(yahoo.create_app(market=market), LATENCY)

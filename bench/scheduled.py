@@ -115,7 +115,7 @@ def slowest_panel(airflow):
     for number in range(14):
         table = ExportTable(FolderStore(airflow.exports), "shop", f"table_{number}")
         for day in range(365):
-            table.write(rows.to_reader(), run_id=f"run-{day}", day=date(2026, 1, 1) + timedelta(day), mode="replace")
+            table.replace(rows.to_reader(), run_id=f"run-{day}", day=date(2026, 1, 1) + timedelta(day))
 
     def seconds(path):
         reply = airflow.client.session.get(f"{airflow.url}/daybook/{path}")

@@ -12,11 +12,11 @@ from datetime import UTC, datetime
 
 from bench.harness import Row, limit
 from daybook.demo import logins
-from daybook.demo.faults import Faulty
 from daybook.demo.server import serve
 from daybook.demo.workflowmax import Practice, WorkflowMax
 from daybook.jobs.export import export_tables
 from daybook.jobs.run import Run
+from tests.faults import Faulty
 
 
 def run(scratch):

@@ -9,12 +9,12 @@ from email.utils import formatdate
 import pytest
 from starlette.responses import Response, StreamingResponse
 
-from daybook.demo.faults import Fault, Faulty
 from daybook.demo.server import serve
 from daybook.errors import DaybookError, PermanentError
 from daybook.sources.api import http
 from daybook.sources.api.http import Http
 from daybook.sources.api.oauth import Client, Consent, Tokens
+from tests.faults import Fault, Faulty
 
 
 @pytest.fixture(scope="module")

@@ -87,7 +87,7 @@ class World(ExitStack):
         relayed = {service: f"http://127.0.0.1:{relay.port}" for service, relay in self.relays.items()}
         port = self.relays["database"].port
         database = self.servers["database"].new_database() if job.name == "prices" and not disk else None
-        demo = seed.connections({seed.STAND_INS_URL: relayed["http"]})
+        demo = seed.connections(seed.read_settings(), {seed.STAND_INS_URL: relayed["http"]})
         s3 = self.servers["s3"].aws
         connections = {
             "s3_storage": s3 | {"extra": s3["extra"] | {"endpoint_url": relayed["s3"]}},

@@ -3,10 +3,10 @@ from contextlib import ExitStack
 import pytest
 
 from daybook.demo.ebay import Ebay, Shop
-from daybook.demo.faults import Faulty
 from daybook.demo.server import serve
 from daybook.sources.ebay import watermark
 from tests.api.support import Account, Clock, retry_at_once
+from tests.faults import Faulty
 
 
 @pytest.fixture

@@ -12,10 +12,10 @@ import pytest
 from daybook.demo import logins
 from daybook.demo.ebay import identity
 from daybook.demo.ebay.shop import DAY, HOUR
-from daybook.demo.faults import Fault
 from daybook.errors import DaybookError, PermanentError
 from tests.api.support import read_csv
 from tests.ebay.truth import COLUMNS, assert_true_to_shop
+from tests.faults import Fault
 
 
 def sums(rows, by, column, sign=lambda row: 1):

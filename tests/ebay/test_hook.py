@@ -9,11 +9,11 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import padding, rsa
 
 from daybook.demo.ebay import identity
-from daybook.demo.faults import Fault
 from daybook.errors import DaybookError, PermanentError
 from daybook.sources.ebay import watermark
 from daybook.sources.ebay.hook import EbayHook
 from daybook.sources.ebay.signing import SigningKey
+from tests.faults import Fault
 
 RFC_KEY = "MC4CAQAwBQYDK2VwBCIEIJ+DYvh6SEqVTm50DFtMDoQikTmiCqirVv9mWG9qfSnF"  # RFC 9421, B.1.4
 

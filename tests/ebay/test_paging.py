@@ -7,10 +7,10 @@ import pytest
 
 from daybook.demo.ebay import records
 from daybook.demo.ebay.shop import HOUR
-from daybook.demo.faults import Fault
 from daybook.errors import DaybookError
 from daybook.sources.ebay import reader
 from tests.ebay.truth import assert_true_to_shop
+from tests.faults import Fault
 
 
 @pytest.fixture

@@ -8,7 +8,6 @@ import signal
 import pytest
 
 from daybook.demo.ebay.shop import HOUR
-from daybook.demo.faults import Fault
 from daybook.errors import DaybookError
 from daybook.jobs.export import export_tables
 from daybook.sources.api.http import Http
@@ -16,6 +15,7 @@ from daybook.sources.ebay import watermark
 from daybook.storage.folder import FolderStore
 from tests.api.support import processes
 from tests.ebay.truth import COLUMNS, assert_true_to_shop
+from tests.faults import Fault
 
 OUTAGE = (4, 5)
 

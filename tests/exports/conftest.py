@@ -10,12 +10,16 @@ DAY = date(2026, 3, 1)
 
 
 def write(store, rows, run_id="r1", *, mode="replace", format="csv", header=True, name="t", day=DAY, **options):
-    """`rows` is a reader, a table or a dict of columns. A merge is by `id`."""
+    """`rows` is a reader, a table or a dict of columns. A draft's key is the first column."""
     reader = rows if isinstance(rows, pa.RecordBatchReader) else pa.table(rows).to_reader(max_chunksize=2)
-    if mode == "merge":
-        options.setdefault("key", ["id"])
     table = ExportTable(store, "c", name, format=format, header=header)
-    return table.write(reader, run_id=run_id, day=day, mode=mode, **options)
+    if mode == "replace" and options.keys() <= {"variant"}:
+        return table.replace(reader, run_id=run_id, day=day, **options)
+    key = options.pop("key", reader.schema.names[:1])
+    with table.draft(reader.schema, run_id=run_id, day=day, mode=mode, key=key) as draft:
+        for batch in reader:
+            draft.add(batch)
+        return draft.commit(**options)
 
 
 def keys(store):

@@ -36,7 +36,7 @@ class CountingStore(FolderStore):
 def test_list_and_preview(format, header, any_store):
     rows = {"text": ['é\n"', "x" * 200_000, "c"], "amount": [Decimal("1.50")] * 3, "raw": [b"\xff"] * 3}
     write(any_store, rows, name="Order lines", format=format, header=header)
-    write(any_store, rows, name="only dated", mode="partial")
+    write(any_store, {"id": [1]}, name="only dated", mode="partial")
 
     [manifest] = catalog.latest_exports(any_store).exports
     assert (manifest.conn_id, manifest.table, manifest.rows) == ("c", "Order lines", 3)

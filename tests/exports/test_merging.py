@@ -118,9 +118,9 @@ def test_a_retry_starts_where_its_first_attempt_did(store):
 @pytest.mark.parametrize("lost", ["latest.csv", "latest.manifest.json"])
 def test_the_state_goes_with_the_files_but_no_row_does(lost, store):
     merge(store, {"id": [1]}, "r1", state={"mark": 1})
-    assert ExportTable(store, "c", "t").state() == {"mark": 1}
+    assert starting_state(store) == {"mark": 1}
     store.delete(f"c/t/{lost}")
-    assert ExportTable(store, "c", "t").state() is starting_state(store) is None
+    assert starting_state(store) is None
     merge(store, {"id": [2]}, "r2")
     assert latest(store)[1:] == [["1"], ["2"]]
 

@@ -21,7 +21,9 @@ def test_only_daybooks_own_old_dated_files_go(any_store, monkeypatch):
     def export(run_id, days, **options):
         return write(any_store, {"id": [days]}, run_id, day=days_ago(days), mode="merge", **options).file
 
-    doomed = [export("a:b", 40, format="parquet"), export("b", 12, variant="v")]
+    of_a_query = write(any_store, {"id": [1]}, "b", day=days_ago(12), variant="v").file
+    any_store.delete("c/t/latest.csv")  # or the merges would refuse to shrink it
+    doomed = [export("a:b", 40, format="parquet"), of_a_query]
     edited = export("edited", 40)
     export("recent", 9)
     export("other table", 40, name="u")

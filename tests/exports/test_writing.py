@@ -21,7 +21,9 @@ def test_layout_and_manifest(any_store):
     write(any_store, {"id": [1, -2], "name": ["=Zoë", None]}, window=window, state={"mark": 1})
 
     stems = ["c/t/2026-03-01/t-r1", "c/t/latest"]
-    assert keys(any_store) == {stem + suffix for stem in stems for suffix in (".csv", ".manifest.json")}
+    assert keys(any_store) - {"c/t/.merge-base"} == {
+        stem + suffix for stem in stems for suffix in (".csv", ".manifest.json")
+    }
     for stem in stems:
         data, manifest = any_store.read_bytes(f"{stem}.csv"), json.loads(any_store.read_bytes(f"{stem}.manifest.json"))
         assert data.decode() == '\ufeff"id","name"\n1,"\'=Zoë"\n-2,\n'

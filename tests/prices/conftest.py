@@ -7,7 +7,6 @@ import pytest
 from airflow.providers.postgres.hooks.postgres import PostgresHook
 
 from daybook.demo import wikipedia, yahoo
-from daybook.demo.faults import Faulty
 from daybook.demo.server import serve
 from daybook.demo.yahoo_market import Market
 from daybook.jobs import prices_plan
@@ -16,6 +15,7 @@ from daybook.sinks.prices.connection import open_database
 from daybook.sinks.prices.schema import COMPANIES, PRICES, PROGRESS
 from daybook.sources import constituents
 from daybook.sources.yahoo import client
+from tests.faults import Faulty
 from tests.prices.cratedb_double import CrateDouble
 
 NEW_YORK = ZoneInfo("America/New_York")

@@ -6,12 +6,12 @@ from datetime import date, timedelta
 
 import pytest
 
-from daybook.demo.faults import Fault
 from daybook.errors import DaybookError
 from daybook.jobs.prices_compare import TOLERANCE
 from daybook.jobs.run import Run
 from daybook.sinks.prices import dialects
 from daybook.sources.yahoo.sessions import sessions_at
+from tests.faults import Fault
 from tests.prices.conftest import assert_same, on_every_database
 
 TICKERS = ("AAA", "BBB", "CCC")

@@ -100,7 +100,6 @@ def test_reports(world):
     world.sql("DELETE FROM doc.sp500 WHERE ticker = 'MMM' AND closing_date = %s", date(2026, 3, 9))
     world.run("2026-03-12", tickers="CCC, ZZZ")
 
-    assert reports.latest_date() == date(2026, 3, 12)
     assert reports.check().endswith("has prices up to 2026-03-12.")
     tickers = reports.tickers()
     assert [each.ticker for each in tickers] == [*members, "ZZZ"]
@@ -121,12 +120,7 @@ def test_reports(world):
 
 @on_every_database
 def test_reports_create_nothing_and_read_the_tutorials_table(world, product, tmp_path):
-    assert (reports.latest_date(), reports.tickers(), reports.history("A"), reports.sector_moves()) == (
-        None,
-        [],
-        [],
-        [],
-    )
+    assert reports.tickers() == reports.history("A") == reports.sector_moves() == []
     assert "no prices yet" in reports.check()
     assert list(tmp_path.iterdir()) == []
 

@@ -4,11 +4,11 @@ from datetime import date, timedelta
 
 import pytest
 
-from daybook.demo.faults import Fault
 from daybook.demo.wikipedia import symbols
 from daybook.errors import DaybookError, PermanentError
 from daybook.jobs.run import Run
 from daybook.sources.yahoo import client
+from tests.faults import Fault
 from tests.prices.conftest import on_every_database
 
 pytestmark = pytest.mark.usefixtures("short_history")

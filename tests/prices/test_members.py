@@ -4,11 +4,11 @@ from datetime import date
 
 import pytest
 
-from daybook.demo.faults import Fault
 from daybook.demo.wikipedia import generated_page, symbols
 from daybook.errors import DaybookError
 from daybook.sources import constituents
 from daybook.sources.constituents import parse_members
+from tests.faults import Fault
 from tests.prices.conftest import on_every_database
 
 pytestmark = pytest.mark.usefixtures("short_history")

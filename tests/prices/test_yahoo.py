@@ -12,11 +12,11 @@ import yfinance
 from yfinance.data import YfData
 
 from bench.prices import stand_in_session
-from daybook.demo.faults import Fault
 from daybook.errors import DaybookError, PermanentError
 from daybook.sources.yahoo import client
 from daybook.sources.yahoo.chart import parse_chart
 from daybook.sources.yahoo.symbols import MAX_TICKERS, typed_symbols
+from tests.faults import Fault
 from tests.prices.conftest import assert_same, rows_of
 
 MONDAY, DAY = 1772461800, 86400  # 2026-03-02 at 09:30 in New York

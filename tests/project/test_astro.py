@@ -68,7 +68,7 @@ def test_ports_are_distinct_and_on_loopback(services):
 
 
 def test_seeded_connections_match_the_containers(services):
-    connections = seed.connections({})
+    connections = seed.connections(seed.read_settings(), {})
     s3, storage = connections["s3_storage"], services["seaweedfs"]["environment"]
     assert (s3["login"], s3["password"]) == (storage["AWS_ACCESS_KEY_ID"], storage["AWS_SECRET_ACCESS_KEY"])
     assert json.loads(s3["extra"])["endpoint_url"] == seed.S3_URL
@@ -91,7 +91,7 @@ def test_docker_and_the_local_command_tune_airflow_alike(services):
 
 
 def test_a_restart_cannot_erase_an_account():
-    connections = seed.connections({})
+    connections = seed.connections(seed.read_settings(), {})
     assert {name: connections[name] for name in ACCOUNTS} == {k: {"conn_type": v} for k, v in ACCOUNTS.items()}
 
 

@@ -14,12 +14,12 @@ import psutil
 import pytest
 
 from daybook.demo import stand_ins
-from daybook.demo.faults import Fault, Faulty
 from daybook.demo.server import serve
 from daybook.demo.uploads import write_sample_files
 from daybook.local import seed
 from daybook.local.home import TUNING
 from tests.airflows import Airflow, copy_dags
+from tests.faults import Fault, Faulty
 from tests.servers import ROOT, Redis, free_port, wait_for
 
 
@@ -102,7 +102,7 @@ def cluster(tmp_path, postgres, seaweed, bucket, services):
 
 
 def test_the_dags_pass_and_a_killed_worker_costs_nothing(cluster, services, database, seaweed, bucket):
-    demo = seed.connections({seed.STAND_INS_URL: services.url})
+    demo = seed.connections(seed.read_settings(), {seed.STAND_INS_URL: services.url})
     for conn_id, vendor in {"clean": "ebay", "killed": "ebay", "workflowmax_api": "workflowmax"}.items():
         fields = demo[f"{vendor}_demo"]
         cluster.set_connection(conn_id, **fields | {"extra": json.loads(fields["extra"])})

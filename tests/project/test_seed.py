@@ -26,7 +26,7 @@ from daybook.local import seed
 from daybook.local.home import Home
 home = Home.activate()
 seed.migrate(home)
-seed.apply(home, {}, pathlib.Path(sys.argv[1]))
+seed.apply(home, seed.read_settings(pathlib.Path(sys.argv[1])), {})
 from airflow.models import Connection, Pool, Variable
 from airflow.utils.session import create_session
 with create_session() as session:

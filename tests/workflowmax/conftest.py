@@ -1,10 +1,10 @@
 import pytest
 
-from daybook.demo.faults import Faulty
 from daybook.demo.server import serve
 from daybook.demo.workflowmax import Practice, WorkflowMax
 from daybook.sources.api import pacing
 from tests.api.support import Account, Clock, retry_at_once
+from tests.faults import Faulty
 
 
 class _SimulatedTime:

@@ -6,10 +6,10 @@ from decimal import Decimal
 
 import pytest
 
-from daybook.demo.faults import Fault
 from daybook.errors import DaybookError, PermanentError
 from daybook.sources.workflowmax.listings import TABLES
 from tests.api.support import read_csv
+from tests.faults import Fault
 
 
 def uuids(rows):

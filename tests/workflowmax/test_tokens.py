@@ -7,7 +7,6 @@ import pytest
 import requests
 
 from daybook.demo import logins
-from daybook.demo.faults import Fault
 from daybook.demo.workflowmax import WorkflowMax
 from daybook.demo.workflowmax.identity import ORGANISATION
 from daybook.errors import DaybookError, PermanentError
@@ -15,6 +14,7 @@ from daybook.sources.api import oauth
 from daybook.sources.workflowmax.hook import WorkflowMaxHook
 from daybook.storage.folder import FolderStore
 from tests.api.support import processes
+from tests.faults import Fault
 
 SIGNED_IN = (True, "Signed in to WorkflowMax as Generated Demo Practice.")
 

@@ -43,7 +43,5 @@ def _export_query(request: ExportRequest, sql: str) -> list[Manifest]:
 
 
 def _write(request: ExportRequest, session: Session, name: str, query: str, variant: str | None = None) -> Manifest:
-    write = partial(
-        request.table(name).write, run_id=request.run.id, day=request.run.day, mode="replace", variant=variant
-    )
+    write = partial(request.table(name).replace, run_id=request.run.id, day=request.run.day, variant=variant)
     return session.read(query, write, typed=request.format == "parquet")

@@ -12,7 +12,8 @@ import click
 
 from daybook.errors import DaybookError, PermanentError
 from daybook.local.connect import connect
-from daybook.local.home import Home, inside_deployment
+from daybook.local.home import Home
+from daybook.local.opening import open_airflow
 from daybook.local.speedups import collect_garbage_less_often
 
 
@@ -91,26 +92,13 @@ def doctor(send_alert: bool) -> None:
     sys.exit(0 if healthy else 1)
 
 
-@daybook.group(commands=connect.commands, help=connect.help, name="connect")
-def _connect() -> None:
-    open_airflow()
+daybook.add_command(connect)
 
 
 def _activate(*, demo: bool) -> Home:
     if demo and not find_spec("moto"):
         raise PermanentError("The demo needs the `demo` extra. Run `make demo`, or install with '.[demo]'.")
     return Home.activate(demo=demo)
-
-
-def open_airflow(log_level: str = "CRITICAL") -> None:
-    """Make Airflow's connections available to this process: the deployment's, or else the local ones."""
-    os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = log_level
-    if not inside_deployment():
-        from daybook.local import seed
-
-        home = Home.activate()
-        seed.migrate(home)
-        seed.apply(home, addresses={})
 
 
 def main() -> None:

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import click
 
 from daybook.errors import PermanentError
+from daybook.local.opening import open_airflow
 
 if TYPE_CHECKING:
     from daybook.sources.api.hook import ApiHook
@@ -43,6 +44,7 @@ def _vendor_command(function: Command) -> click.Command:
 @click.option("--no-signing-key", is_flag=True, help="Make no key. Only EU and UK sellers need one.")
 def ebay(conn_id: str, show: bool, no_signing_key: bool, **extra: object) -> None:
     """Needs a keyset and a RuName from developer.ebay.com, and the seller's login."""
+    open_airflow()
     from daybook.sources.ebay.hook import EbayHook
 
     draft = _Draft.begin(EbayHook, conn_id, extra)
@@ -61,6 +63,7 @@ def ebay(conn_id: str, show: bool, no_signing_key: bool, **extra: object) -> Non
 @_vendor_command
 def workflowmax(conn_id: str, show: bool, **extra: object) -> None:
     """Needs an app from developer.workflowmax.com, and a login that may authorise third parties."""
+    open_airflow()
     from daybook.sources.workflowmax.hook import WorkflowMaxHook, organisations
 
     draft = _Draft.begin(WorkflowMaxHook, conn_id, extra)

@@ -7,7 +7,7 @@ from functools import partial
 import click
 from airflow.dag_processing.dagbag import DagBag
 
-from daybook import connections, settings
+from daybook import connections, readiness, settings
 from daybook.dagkit import alerts
 from daybook.dagkit.defaults import one_line
 from daybook.errors import PermanentError
@@ -57,6 +57,11 @@ def _checks() -> Iterator[tuple[str, Check]]:
         yield conn_id, partial(_jdbc, conn_id)
 
 
+def _skip_if(step: str | None) -> None:
+    if step:
+        raise NotSetUpError(step)
+
+
 def _dag_files() -> str:
     bag = DagBag()
     for file, error in bag.import_errors.items():
@@ -74,8 +79,7 @@ def _export_root() -> str:
 
 
 def _prices() -> str:
-    if not connections.find(settings.PRICES_CONN_ID):
-        raise NotSetUpError("To load prices, add this connection, for CrateDB or PostgreSQL.")
+    _skip_if(readiness.prices())
     return reports.check()
 
 
@@ -89,10 +93,8 @@ def _upload_folder() -> str:
 
 
 def _bucket() -> str:
-    bucket = settings.text("DAYBOOK_S3_BUCKET")
-    if not bucket:
-        raise NotSetUpError("To upload files every day, fill in this connection and set DAYBOOK_S3_BUCKET.")
-    return check_bucket(settings.S3_CONN_ID, bucket)
+    _skip_if(readiness.uploads())
+    return check_bucket(settings.S3_CONN_ID, str(settings.text("DAYBOOK_S3_BUCKET")))
 
 
 def _api(hook: type[ApiHook]) -> str:
@@ -106,9 +108,8 @@ def _api(hook: type[ApiHook]) -> str:
 
 
 def _alerts() -> str:
+    _skip_if(readiness.alerts())
     channels = {conn_id: connection for conn_id in alerts.CHANNELS if (connection := connections.find(conn_id))}
-    if not channels:
-        raise NotSetUpError(f"To hear of failed and late runs, add one of: {', '.join(alerts.CHANNELS)}.")
     for conn_id, connection in channels.items():
         alerts.CHANNELS[conn_id](connection, alerts.TEST)
     return f"Sent through {', '.join(channels)}. Try it with `daybook doctor --send-alert`."

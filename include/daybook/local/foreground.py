@@ -53,7 +53,7 @@ def _stand_in_for(conn_id: str) -> Iterator[None]:
         yield
         return
     with serve(stand_ins.create_app([vendor])) as url:
-        if fields := seed.connections({seed.STAND_INS_URL: url}).get(conn_id):
+        if fields := seed.connections(seed.read_settings(), {seed.STAND_INS_URL: url}).get(conn_id):
             os.environ.setdefault(f"AIRFLOW_CONN_{conn_id.upper()}", json.dumps(fields))
         yield
 

@@ -19,6 +19,7 @@ STAND_INS_URL = "http://stand-ins:8070"
 CONNECTION_FIELDS = ("conn_type", "host", "schema", "login", "password", "port", "extra")
 
 Fields = dict[str, Any]
+Sections = dict[str, list[Fields]]
 
 
 def migrate(home: Home) -> None:
@@ -32,7 +33,7 @@ def migrate(home: Home) -> None:
     stamp.write_text(airflow_version)
 
 
-def read_settings(path: Path = SETTINGS_FILE) -> dict[str, list[Fields]]:
+def read_settings(path: Path = SETTINGS_FILE) -> Sections:
     try:
         sections = yaml.safe_load(path.read_bytes())["airflow"]
         return {name: list(sections.get(name) or []) for name in ("connections", "variables", "pools")}
@@ -44,10 +45,10 @@ def read_settings(path: Path = SETTINGS_FILE) -> dict[str, list[Fields]]:
         raise PermanentError(f"{path} needs the key `airflow`, with a list of `connections` below it.") from None
 
 
-def connections(addresses: dict[str, str], path: Path = SETTINGS_FILE) -> dict[str, Fields]:
+def connections(sections: Sections, addresses: dict[str, str]) -> dict[str, Fields]:
     """The file's connections, as non-empty fields by id, with each container in `addresses` replaced."""
     found = {}
-    for entry in read_settings(path)["connections"]:
+    for entry in sections["connections"]:
         fields = {name.removeprefix("conn_"): value for name, value in entry.items() if value}
         if "type" in fields:
             fields["conn_type"] = fields.pop("type")
@@ -60,14 +61,14 @@ def connections(addresses: dict[str, str], path: Path = SETTINGS_FILE) -> dict[s
     return found
 
 
-def apply(home: Home, addresses: dict[str, str], path: Path = SETTINGS_FILE) -> None:
+def apply(home: Home, sections: Sections, addresses: dict[str, str]) -> None:
     from airflow.models import Connection, Pool, Variable
     from airflow.utils.session import create_session
     from sqlalchemy import select
 
     with create_session() as session:
         stored = {connection.conn_id: connection for connection in session.scalars(select(Connection))}
-        for conn_id, fields in connections(addresses, path).items():
+        for conn_id, fields in connections(sections, addresses).items():
             if (embedded := _embedded_default(home, fields)) is not None:
                 if conn_id not in stored:  # created once: after that it is the user's
                     session.add(Connection(conn_id=conn_id, **embedded))
@@ -80,7 +81,6 @@ def apply(home: Home, addresses: dict[str, str], path: Path = SETTINGS_FILE) -> 
                 if fields.get(name):
                     setattr(connection, name, fields[name] if name == "port" else str(fields[name]))
             session.add(connection)
-    sections = read_settings(path)
     for entry in sections["variables"]:
         if entry.get("variable_name") and entry.get("variable_value"):
             Variable.set(entry["variable_name"], str(entry["variable_value"]))

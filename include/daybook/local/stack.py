@@ -41,7 +41,7 @@ def running(home: Home, port: int) -> Iterator[Stack]:
         os.environ["AIRFLOW__API__PORT"] = str(port)
         os.environ.setdefault("AIRFLOW__API__BASE_URL", url)
         os.environ["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] = f"{url}/execution/"
-        seed.read_settings()  # a typo in the file is reported before anything starts
+        sections = seed.read_settings()  # a typo in the file is reported before anything starts
 
         app = stand_ins.create_app(stand_ins.VENDORS + (stand_ins.MARKET if home.demo else ()))
         addresses = {seed.STAND_INS_URL: cleanup.enter_context(serve(app))}
@@ -53,7 +53,7 @@ def running(home: Home, port: int) -> Iterator[Stack]:
         stack.start_component("api-server")
         stack.start_component("dag-processor")
         # Before the scheduler, so that a run that is due finds its connection.
-        seed.apply(home, addresses)
+        seed.apply(home, sections, addresses)
         # The log server would listen on every interface, and the UI can read these logs from disk.
         stack.start_component("scheduler", "--skip-serve-logs")
         stack.processes.wait_until(stack.client.is_healthy, "Airflow to start")

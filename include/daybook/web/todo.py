@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from daybook import connections, settings
-from daybook.dagkit import alerts
+from daybook import readiness, settings
 from daybook.dagkit.inventory import EXPORT_VENDORS
-from daybook.jobs.export import JDBC_CONN_IDS
 from daybook.web.history import Job
 
 
@@ -16,8 +14,8 @@ def steps(jobs: list[Job]) -> Iterator[tuple[str, str]]:
     for job in jobs:
         if step := _next_step(job):
             yield job.title, step
-    if jobs and not any(map(connections.find, alerts.CHANNELS)):
-        yield "Alerts", f"To hear of failed and late runs, add one of these connections: {', '.join(alerts.CHANNELS)}."
+    if jobs and (step := readiness.alerts()):
+        yield "Alerts", step
 
 
 def _next_step(job: Job) -> str | None:
@@ -34,14 +32,5 @@ def _next_step(job: Job) -> str | None:
 
 def _missing_setting(dag_id: str) -> str | None:
     if vendor := EXPORT_VENDORS.get(dag_id):
-        if not any(map(connections.is_filled_in, (f"{vendor}_api", JDBC_CONN_IDS[vendor]))):
-            return (
-                f"Run “daybook connect {vendor}”, or fill in the connection {JDBC_CONN_IDS[vendor]}. "
-                f"To try generated data first, trigger it with the connection {vendor}_demo."
-            )
-    elif dag_id == "financial_data_import":
-        if not connections.find(settings.PRICES_CONN_ID):
-            return f"Add the connection {settings.PRICES_CONN_ID}, for CrateDB or PostgreSQL."
-    elif not settings.text("DAYBOOK_S3_BUCKET"):
-        return f"Fill in the connection {settings.S3_CONN_ID}, and set DAYBOOK_S3_BUCKET."
-    return None
+        return readiness.exports(vendor)
+    return readiness.prices() if dag_id == "financial_data_import" else readiness.uploads()

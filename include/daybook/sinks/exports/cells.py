@@ -5,6 +5,8 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from daybook.arrays import mask_of
+
 BINARY_TYPES = (pa.binary(), pa.large_binary())
 
 # Spreadsheets skip leading white space, and East Asian ones also take the full-width signs.
@@ -28,11 +30,6 @@ def guard_formulas(text: pa.StringArray) -> tuple[pa.StringArray, int]:
         return text, 0
     mask = pc.replace_with_mask(mask, mask, formulas)
     return pc.if_else(mask, pc.binary_replace_slice(text, 0, 0, "'"), text), formulas.true_count
-
-
-def mask_of(flags: bytes) -> pa.BooleanArray:
-    """One byte for each row. Not pa.array: that imports pandas, which takes longer than a small export."""
-    return pa.Array.from_buffers(pa.uint8(), len(flags), [None, pa.py_buffer(flags)]).cast(pa.bool_())
 
 
 def as_text(column: pa.Array) -> pa.StringArray:

@@ -8,8 +8,8 @@ from contextlib import contextmanager, suppress
 import msgspec
 import pyarrow as pa
 
+from daybook.arrays import mask_of
 from daybook.errors import DaybookError, PermanentError
-from daybook.sinks.exports.cells import mask_of
 
 _LOOKUP_SIZE = 900  # SQLite before 3.32 takes 999 parameters
 

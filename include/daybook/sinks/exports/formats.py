@@ -11,6 +11,7 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.csv
 
+from daybook.arrays import array_of
 from daybook.errors import PermanentError
 from daybook.sinks.exports.cells import BINARY_TYPES, as_text, guard_formulas
 from daybook.sinks.exports.layout import Format
@@ -97,19 +98,11 @@ def _write_csv(
     if for_spreadsheets:
         sink.write(codecs.BOM_UTF8)  # without it Excel assumes the system's code page
     if header:
-        write_rows([_one_cell(name) for name in schema.names])
+        write_rows([array_of([name], pa.string()) for name in schema.names])
     for batch in batches:
         if batch.num_rows:
             write_rows(batch.columns)
             written.rows += batch.num_rows
-
-
-def _one_cell(text: str) -> pa.StringArray:
-    # Not pa.array: that imports pandas, which takes longer than a small export.
-    data = text.encode()
-    offsets = memoryview(bytearray(8)).cast("i")
-    offsets[1] = len(data)
-    return pa.StringArray.from_buffers(1, pa.py_buffer(offsets), pa.py_buffer(data))
 
 
 def _write_parquet(sink: _Digesting, schema: pa.Schema, batches: Iterable[pa.RecordBatch], written: Written) -> None:

@@ -3,7 +3,7 @@
 Modes: "replace" (the rows are the whole table, and become `latest`), "merge" (they are upserted into `latest` by
 `key`) and "partial" (the dated file only). Within a run the last row of a key wins.
 
-`write` takes a whole reader. `draft` takes rows as they come, so one pass over an API can fill several tables. It
+`replace` takes a whole reader. `draft` takes rows as they come, so one pass over an API can fill several tables. It
 also serves child tables: with `parent_key`, each `add(rows, parents)` names the parents just read and brings all their
 rows. Every earlier row of those parents gives way, also where a parent now has none.
 
@@ -56,32 +56,10 @@ class ExportTable:
         self.header = header or format == "parquet"
         self.layout = Layout.of(conn_id, table)
 
-    def state(self) -> State | None:
-        """What the last run stored with `latest`. To decide what to read, use a draft's `state`, which is locked."""
-        latest = manifests.load(self.store, self.layout.latest.manifest)
-        return latest.state if latest and _is_intact(self, latest) else None
-
-    def write(
-        self,
-        reader: pa.RecordBatchReader,
-        *,
-        run_id: str,
-        day: date,
-        mode: Mode,
-        key: Sequence[str] = (),
-        window: Span | None = None,
-        state: State | None = None,
-        variant: str | None = None,
-    ) -> Manifest:
-        """Returns the dated file's manifest. Without a key the rows stream straight into the store."""
-        if not key and mode != "merge":
-            with self._locked(reader.schema, run_id, day, mode, variant) as publisher:
-                progress = _Progress(self.name)
-                return publisher.publish(map(progress.count, reader), None, window, state)
-        with self.draft(reader.schema, run_id=run_id, day=day, mode=mode, key=key, variant=variant) as draft:
-            for batch in reader:
-                draft.add(batch)
-            return draft.commit(window=window, state=state)
+    def replace(self, reader: pa.RecordBatchReader, *, run_id: str, day: date, variant: str | None = None) -> Manifest:
+        """Stream the whole table into the store. Returns the dated file's manifest."""
+        with self._locked(reader.schema, run_id, day, "replace", variant) as publisher:
+            return publisher.publish(map(_Progress(self.name).count, reader), None, None, None)
 
     @contextmanager
     def draft(
@@ -93,13 +71,12 @@ class ExportTable:
         mode: Mode,
         key: Sequence[str],
         parent_key: Sequence[str] = (),
-        variant: str | None = None,
     ) -> Iterator["Draft"]:
         """Lock the table and collect rows. Nothing is written unless the draft is committed."""
         if not key:
-            raise ValueError("merges and drafts need a key")
+            raise ValueError("a draft needs a key")
         with (
-            self._locked(schema, run_id, day, mode, variant) as publisher,
+            self._locked(schema, run_id, day, mode, None) as publisher,
             closing(Changes(schema, key, parent_key)) as changes,
         ):
             yield Draft(publisher, changes, _Progress(self.name))
@@ -168,12 +145,19 @@ class _Publisher:
 
     def _starting_state(self) -> State | None:
         earlier = self._earlier
-        if not earlier or not _is_intact(self._table, earlier):
+        if not earlier or not self._is_intact(earlier):
             return None
         if not set(self._schema.names) <= {column.name for column in earlier.columns}:
             return None
         is_retry = (earlier.run_id, earlier.day) == (self._run_id, self._day)
         return earlier.previous_state if is_retry else earlier.state
+
+    def _is_intact(self, latest: Manifest) -> bool:
+        needed = [
+            self._layout.latest.data(latest.format),
+            *([self._layout.merge_base] if latest.mode == "merge" else []),
+        ]
+        return all(_exists(self._store, key) for key in needed)
 
     def _refuse_to_shrink_latest(self) -> None:
         for key in self._layout.latest.in_any_format():
@@ -268,11 +252,6 @@ class _Progress:
 
 def _columns(schema: pa.Schema) -> list[Column]:
     return [Column(f.name, str(f.type), (f.metadata or {}).get(b"source_type", b"").decode() or None) for f in schema]
-
-
-def _is_intact(table: ExportTable, latest: Manifest) -> bool:
-    needed = [table.layout.latest.data(latest.format), *([table.layout.merge_base] if latest.mode == "merge" else [])]
-    return all(_exists(table.store, key) for key in needed)
 
 
 def _exists(store: Store, key: str) -> bool:

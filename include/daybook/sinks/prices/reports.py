@@ -43,11 +43,6 @@ class SectorMove:
     members: list[Move]  # best first
 
 
-def latest_date(conn_id: str = PRICES_CONN_ID) -> date | None:
-    with open_database(conn_id, read_only=True) as database:
-        return _latest_date(database)
-
-
 def tickers(conn_id: str = PRICES_CONN_ID) -> list[Ticker]:
     """Every ticker that has prices, in alphabetical order."""
     with open_database(conn_id, read_only=True) as database:

@@ -1,16 +1,14 @@
 """Reads a ResultSet cell by cell in Python: slow, but it needs nothing of the JVM and takes any value."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from typing import Any
 
 import jpype
-import numpy as np
 import pyarrow as pa
 
+from daybook.arrays import PYTHON_TYPES, array_of
 from daybook.sources.jdbc.columns import Column, DoesNotFitError
 from daybook.sources.jdbc.jvm import Java
-
-_PYTHON_TYPES = {pa.int64(): int, pa.float64(): float, pa.bool_(): bool, pa.binary(): bytes, pa.string(): str}
 
 
 def read_cells(
@@ -27,23 +25,11 @@ def read_cells(
     misfits = {
         index: column
         for index, column in enumerate(columns)
-        if not set(map(type, cells[index])) <= {_PYTHON_TYPES[column.read_as], type(None)}
+        if not set(map(type, cells[index])) <= {PYTHON_TYPES[column.read_as], type(None)}
     }
     if misfits:
         raise DoesNotFitError(misfits)
     return [array_of(values, column.read_as) for values, column in zip(cells, columns, strict=True)], more
-
-
-def array_of(values: Sequence[Any], type: pa.DataType) -> pa.Array:
-    """As pa.array, which imports pandas: that costs more time than a small export, and 50 MB."""
-    valid = np.packbits(np.array([value is not None for value in values], bool), bitorder="little")
-    if type in (pa.string(), pa.binary()):
-        pieces = [value.encode() if isinstance(value, str) else value or b"" for value in values]
-        data = [np.cumsum([0, *map(len, pieces)], dtype=np.int32), b"".join(pieces)]
-    else:
-        numbers: np.ndarray = np.array([0 if value is None else value for value in values], _PYTHON_TYPES[type])
-        data = [np.packbits(numbers, bitorder="little") if type == pa.bool_() else numbers]
-    return pa.Array.from_buffers(type, len(values), [pa.py_buffer(buffer) for buffer in (valid, *data)])
 
 
 def _typed_reader(result: Java, type: pa.DataType) -> Callable[[int], Any]:
@@ -55,7 +41,7 @@ def _typed_reader(result: Java, type: pa.DataType) -> Callable[[int], Any]:
         pa.bool_(): result.getBoolean,
         pa.binary(): result.getBytes,
     }[type]
-    convert, was_null = _PYTHON_TYPES[type], result.wasNull
+    convert, was_null = PYTHON_TYPES[type], result.wasNull
 
     def read(position: int) -> Any:
         value = get(position)

@@ -10,9 +10,9 @@ import jpype
 import pyarrow as pa
 import pyarrow.csv
 
+from daybook.arrays import array_of
 from daybook.errors import DaybookError, PermanentError
 from daybook.sources.jdbc import jvm
-from daybook.sources.jdbc.cells import array_of
 from daybook.sources.jdbc.columns import Column
 from daybook.sources.jdbc.failures import ROW_TOO_LARGE
 from daybook.sources.jdbc.jvm import Java

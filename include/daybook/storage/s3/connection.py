@@ -6,11 +6,10 @@ from typing import Any
 
 from airflow.providers.amazon.aws.hooks.base_aws import SessionFactory
 from airflow.providers.amazon.aws.utils.connection_wrapper import AwsConnectionWrapper
-from airflow.sdk import BaseHook
-from airflow.sdk.exceptions import AirflowNotFoundException
 from botocore.config import Config
 from botocore.utils import parse_timestamp
 
+from daybook import connections
 from daybook.errors import PermanentError
 from daybook.storage.s3.failures import explained, one_line
 
@@ -34,10 +33,6 @@ _ON_CREATION = (
 _ARGUMENTS = (*ALWAYS, *CUSTOMER_KEY, *_ON_CREATION)
 
 
-class NoConnectionError(PermanentError):
-    """Airflow has no connection of that id."""
-
-
 @dataclass(frozen=True)
 class S3Connection:
     conn_id: str
@@ -49,13 +44,12 @@ class S3Connection:
 
 
 def connect(conn_id: str) -> S3Connection:
-    try:
-        stored = BaseHook.get_connection(conn_id)
-    except AirflowNotFoundException:
+    stored = connections.find(conn_id)
+    if stored is None:
         # S3Hook would carry on with whatever keys this machine has, and so perhaps in another account.
-        raise NoConnectionError(
+        raise PermanentError(
             f"There is no connection {conn_id}. Add it under Admin > Connections, with the type Amazon Web Services."
-        ) from None
+        )
     if stored.conn_type not in ("aws", None, ""):
         raise PermanentError(f"Connection {conn_id} has the type {stored.conn_type}. Use one of the type aws.")
     with explained(conn_id, "s3://"):
