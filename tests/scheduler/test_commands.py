@@ -35,6 +35,32 @@ def test_a_run_that_is_stopped_fails_and_ends_with_what_to_do(airflow, tmp_path)
     assert errors.splitlines()[-1] == "sleeper failed: The run was stopped. Run it again to finish."
 
 
+def test_a_scheduler_leaves_the_tasks_of_a_run_alone_and_a_killed_run_holds_up_no_other(airflow, tmp_path):
+    started = tmp_path / "started"
+    source = DAG.format(
+        dag_id="chain",
+        defaults="",
+        body=f"import os; print(os.getpid(), file=open({str(started)!r}, 'a'), flush=True); time.sleep(seconds)",
+    )
+    chain = "airflow.sdk.chain(*map(work, [0] * 19 + [900]))"
+    airflow.add_dag(
+        "chain", "import airflow.sdk" + source.replace("def work()", "def work(seconds)").replace("work()", chain)
+    )
+    with subprocess.Popen([DAYBOOK, "run", "chain"], env=airflow.environment) as run:
+        try:
+            wait_for(lambda: run.poll() is not None or len(started.read_text().split()) == 20, 180, ignore=OSError)
+            assert started.read_text().split() == [str(run.pid)] * 20
+            assert (
+                "enqueue tasks: [<TaskInstance: chain." not in (airflow.home / "airflow/logs/scheduler.log").read_text()
+            )
+            airflow.command("doctor")
+            assert airflow.client.call("GET", "dags/chain/dagRuns")["dag_runs"][0]["state"] == "running"
+        finally:
+            run.kill()
+    airflow.command("doctor")
+    assert airflow.client.call("GET", "dags/chain/dagRuns")["dag_runs"][0]["state"] == "failed"
+
+
 def test_run_names_mistakes_in_its_arguments(airflow):
     assert "Choose from: ebay_hook, " in airflow.command("run", "ebay").stderr
     assert "Write a JSON object" in airflow.command("run", "ebay_hook", "--conf", "{conn_id: 1}").stderr

@@ -9,8 +9,6 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-# Loaded now rather than in mid-run, where the pause would let a running scheduler pick the task up.
-import airflow.sdk.execution_time.supervisor  # noqa: F401
 from airflow.dag_processing.dagbag import DagBag
 from airflow.sdk import DAG
 from airflow.sdk.exceptions import ParamValidationError
@@ -23,6 +21,9 @@ from daybook.local.home import inside_deployment
 from daybook.local.output import print_summary
 from daybook.local.speedups import serve_only_the_current_task_api
 
+# A scheduler beside this process would race it for the tasks, but leaves those alone whose pool does not exist.
+NO_POOL = "daybook run"
+
 
 def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
     dag = _load(dag_id)
@@ -31,6 +32,7 @@ def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
     dag.on_failure_callback = None
     for task in dag.tasks:
         task.retries = 0
+        task.pool = NO_POOL
         # Airflow answers SIGTERM with on_kill alone, and counts on a supervisor to end the task. There is none here.
         task.on_kill = partial(signal.raise_signal, signal.SIGINT)  # type: ignore[method-assign, union-attr]
     logging.getLogger("daybook").setLevel(logging.INFO)

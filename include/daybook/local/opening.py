@@ -10,7 +10,9 @@ def open_airflow(log_level: str = "CRITICAL") -> None:
     os.environ["AIRFLOW__LOGGING__LOGGING_LEVEL"] = log_level
     if not inside_deployment():
         from daybook.local import seed
+        from daybook.local.abandoned import fail_abandoned_runs
 
         home = Home.activate()
         seed.migrate(home)
         seed.apply(home, seed.read_settings(), addresses={})
+        fail_abandoned_runs()

@@ -14,6 +14,7 @@ from daybook.demo.server import serve
 from daybook.demo.uploads import write_sample_files
 from daybook.errors import PermanentError
 from daybook.local import seed
+from daybook.local.abandoned import fail_abandoned_runs
 from daybook.local.client import AirflowClient
 from daybook.local.home import Home
 from daybook.local.processes import Processes, claim_port
@@ -54,6 +55,7 @@ def running(home: Home, port: int) -> Iterator[Stack]:
         stack.start_component("dag-processor")
         # Before the scheduler, so that a run that is due finds its connection.
         seed.apply(home, sections, addresses)
+        fail_abandoned_runs()
         # The log server would listen on every interface, and the UI can read these logs from disk.
         stack.start_component("scheduler", "--skip-serve-logs")
         stack.processes.wait_until(stack.client.is_healthy, "Airflow to start")
