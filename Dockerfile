@@ -9,3 +9,5 @@ USER astro
 
 # The scheduler otherwise sleeps a second between the steps of a run.
 ENV AIRFLOW__SCHEDULER__SCHEDULER_IDLE_SLEEP_TIME=0.1
+# The UI otherwise hides the end of a log's line, which says what to do.
+ENV AIRFLOW__API__DEFAULT_WRAP=True

@@ -11,7 +11,7 @@ demo: install
 	$(BIN)/daybook demo
 
 start: install
-	$(BIN)/daybook start
+	$(BIN)/daybook start $(ARGS)
 
 test: .venv/with-test tools
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup --no-loadscope-reorder $(ARGS)

@@ -5,8 +5,8 @@ Exports orders, line items, transactions, fees and payouts from eBay's API, or a
 JDBC driver. The connection's type picks the route.
 
 - **Set up:** run `daybook connect ebay`, or fill in the `ebay_jdbc` connection. To try it first, use `ebay_demo`.
-- **Result:** `<export root>/<connection>/<table>/latest.csv`, and a dated file for each run. Open them on the
-  Daybook page.
+- **Result:** `<export root>/<connection>/<table>/latest.csv`, and a dated file for each run. The Daybook page
+  offers `latest`, and the files of a run for chosen days.
 """
 
 from typing import Any

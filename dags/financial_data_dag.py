@@ -23,8 +23,10 @@ from daybook.dagkit.defaults import dag_defaults
     params={
         "conn_id": forms.text("Connection", "CrateDB, PostgreSQL or SQLite. Empty: `cratedb_connection`."),
         "tickers": forms.names("Tickers", "Symbols, such as `AAPL, BRK.B`. Empty: today's members."),
-        "start": forms.day("First day", "Back to 1962. Empty: what the table lacks, five years for a new ticker."),
-        "end": forms.day("Last day", "Inclusive. Empty: the last finished session."),
+        "start": forms.day(
+            "Start", "The first day, back to 1962; Logical Date has no effect. Empty: what the last five years lack."
+        ),
+        "end": forms.day("End", "The last day, inclusive. Empty: the last finished session."),
     },
     **dag_defaults(),
 )

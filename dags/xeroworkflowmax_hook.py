@@ -6,8 +6,8 @@ JDBC driver. The connection's type picks the route.
 
 - **Set up:** run `daybook connect workflowmax`, or fill in the `xeroworkflowmax_jdbc` connection. To try it first,
   use `workflowmax_demo`.
-- **Result:** `<export root>/<connection>/<table>/latest.csv`, and a dated file for each run. Open them on the
-  Daybook page.
+- **Result:** `<export root>/<connection>/<table>/latest.csv`, and a dated file for each run. The Daybook page
+  offers `latest`, and the files of a run for chosen days.
 """
 
 from typing import Any

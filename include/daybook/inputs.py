@@ -28,9 +28,12 @@ def day(typed: Day, param: str) -> date | None:
         return None
     parts = re.fullmatch(r"(\d{4})[-/.](\d{1,2})[-/.](\d{1,2})", typed.strip())
     try:
-        return date(*map(int, parts.groups())) if parts else date.fromisoformat(typed.strip())
+        parsed = date(*map(int, parts.groups())) if parts else date.fromisoformat(typed.strip())
     except ValueError:
         raise PermanentError(f"{param} is {typed!r}, which is not a date. Write it as YYYY-MM-DD.") from None
+    if parsed.year < 1900:  # a browser's date field takes 26 for the year 26
+        raise PermanentError(f"{param} is in the year {parsed.year}. Write the year with all four digits.")
+    return parsed
 
 
 def window(start: Day, end: Day) -> tuple[date | None, date | None]:

@@ -9,7 +9,7 @@ def exports(vendor: str) -> str | None:
     if any(map(connections.is_filled_in, (f"{vendor}_api", JDBC_CONN_IDS[vendor]))):
         return None
     return (
-        f"Run “daybook connect {vendor}”, or fill in the connection {JDBC_CONN_IDS[vendor]}. "
+        f"Run `daybook connect {vendor}`, or fill in the connection {JDBC_CONN_IDS[vendor]}. "
         f"To try generated data first, trigger it with the connection {vendor}_demo."
     )
 

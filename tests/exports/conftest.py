@@ -12,7 +12,7 @@ DAY = date(2026, 3, 1)
 def write(store, rows, run_id="r1", *, mode="replace", format="csv", header=True, name="t", day=DAY, **options):
     """`rows` is a reader, a table or a dict of columns. A draft's key is the first column."""
     reader = rows if isinstance(rows, pa.RecordBatchReader) else pa.table(rows).to_reader(max_chunksize=2)
-    table = ExportTable(store, "c", name, format=format, header=header)
+    table = ExportTable(store, options.pop("conn_id", "c"), name, format=format, header=header)
     if mode == "replace" and options.keys() <= {"variant"}:
         return table.replace(reader, run_id=run_id, day=day, **options)
     key = options.pop("key", reader.schema.names[:1])

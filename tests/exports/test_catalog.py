@@ -40,8 +40,8 @@ def test_list_and_preview(format, header, any_store):
 
     [manifest] = catalog.latest_exports(any_store).exports
     assert (manifest.conn_id, manifest.table, manifest.rows) == ("c", "Order lines", 3)
-    assert catalog.latest_export(any_store, "c", "Order lines") == manifest
-    assert catalog.latest_export(any_store, "..", "../c") is None
+    assert catalog.find_export(any_store, "c", "Order lines") == manifest
+    assert catalog.find_export(any_store, "..", "../c") is None
     assert catalog.preview(any_store, manifest, rows=2) == catalog.Preview(
         ["text", "amount", "raw"], [['é\n"', "1.50", "\\xff"], ["x" * 500 + "…", "1.50", "\\xff"]]
     )
@@ -60,7 +60,7 @@ def test_a_preview_reads_only_the_start(format, store):
     texts = [os.urandom(50).hex() for _ in range(100_000)]
     write(store, pa.table({"a": texts}).to_reader(), format=format)
     counting = CountingStore(store.root)
-    assert catalog.preview(counting, catalog.latest_export(store, "c", "t")).rows == [[text] for text in texts[:20]]
+    assert catalog.preview(counting, catalog.find_export(store, "c", "t")).rows == [[text] for text in texts[:20]]
     assert 0 < counting.bytes_read < 2 << 20
 
 

@@ -12,7 +12,7 @@ from daybook.errors import DaybookError, PermanentError
 from daybook.jobs.export import ROUTE_PARAMS, export_tables
 from daybook.jobs.export_request import ExportRequest, TableShape
 from daybook.jobs.run import Run
-from tests.exports.conftest import DAY
+from tests.exports.conftest import DAY, write
 
 RUN = Run("r1", DAY)
 
@@ -78,6 +78,7 @@ def test_params_as_people_type_them(requests, export_root):
         ({"conn_id": "ebay_jdbc", "sql": "SELECT 1", "tables": ["a"]}, "Both tables and sql"),
         ({"conn_id": "ebay_api", "format": "xlsx"}, "Use one of: csv, csv-exact, parquet"),
         ({"conn_id": "ebay_api", "header": "maybe"}, "Use true or false"),
+        ({"vendor": "workflowmax", "conn_id": "workflowmax_api", "start": "2999-01-01"}, "in the future"),
         ({"conn_id": "workflowmax_api"}, "Use one of type ebay or jdbc"),
         ({"conn_id": "absent"}, "There is no connection 'absent'"),
         ({"vendor": None}, "Pass conn_id"),
@@ -109,3 +110,17 @@ def test_failed_tables_end_in_one_line_after_the_others_ran(errors, kind, ending
     assert raised.type is kind
     assert str(raised.value).endswith(ending)
     assert len(str(raised.value)) < 500
+
+
+def test_a_cause_that_every_table_shares_is_given_alone(store):
+    def fail():
+        raise PermanentError("No. Mend it.")
+
+    with pytest.raises(PermanentError, match=r"^No\. Mend it\.$"):
+        ExportRequest(vendor=None, conn_id="c", run=RUN, store=store).export_each({"a": fail, "b": fail})
+
+
+def test_the_headline_tells_what_was_read_from_what_is_kept(store):
+    write(store, {"id": [7, 8]}, "earlier", mode="merge", conn_id="ebay_demo")
+    headline = export_tables(conn_id="ebay_demo", run=RUN)["headline"]
+    assert headline == "Exported 1 row of t from ebay_demo; with those of earlier runs, latest has 3."

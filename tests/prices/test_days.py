@@ -122,9 +122,10 @@ def test_members_that_were_listed_after_a_past_range_do_not_fail_it(world):
         ({"start": "2026-04-01"}, "in the future"),
         ({"start": "2026-03-02", "end": "2026-03-01"}, "after end"),
         ({"start": "03/02/2026"}, "YYYY-MM-DD"),
+        ({"tickers": "MSFT; Apple Inc."}, "'INC.', which is not a ticker"),
     ],
 )
-def test_impossible_days_fail_at_once(world, params, message):
+def test_impossible_params_fail_at_once(world, params, message):
     with pytest.raises(PermanentError, match=message):
         world.run(**params)
     assert world.yahoo.requests == world.wikipedia.requests == []

@@ -11,7 +11,7 @@ from airflow.sdk.exceptions import AirflowTaskTimeout
 
 from daybook import inputs
 from daybook.dagkit.defaults import RetryUnlessPermanent
-from daybook.dagkit.inventory import JOBS
+from daybook.dagkit.inventory import API_TABLES, JOBS
 from daybook.errors import DaybookError, PermanentError
 from tests.servers import ROOT
 
@@ -46,6 +46,13 @@ def test_a_dag_is_documented_bounded_and_announces_its_data(dag_id):
     assert task.retry_exponential_backoff
     assert task.execution_timeout
     assert len(task.outlets) == 1
+
+
+def test_the_forms_name_the_tables_that_the_apis_have():
+    from daybook.sources.reference import VENDORS
+
+    for vendor, tables in VENDORS.items():
+        assert inputs.names(API_TABLES[vendor.lower()]) == [t.name for t in tables if t.name != "order_buyers"]
 
 
 def test_the_demo_connection_is_the_default_only_in_the_demo(monkeypatch):
@@ -89,7 +96,9 @@ def test_dates_as_people_type_them(typed):
     assert inputs.day(typed, "start") == date(2026, 3, 1)
 
 
-@pytest.mark.parametrize(("start", "end"), [("01/03/2026", None), ("2026-02-30", None), ("2026-03-02", "2026-03-01")])
+@pytest.mark.parametrize(
+    ("start", "end"), [("01/03/2026", None), ("0026-12-01", None), ("2026-02-30", None), ("2026-03-02", "2026-03-01")]
+)
 def test_unusable_dates_are_named(start, end):
-    with pytest.raises(PermanentError, match=start):
+    with pytest.raises(PermanentError, match=f"{start}|start is in the year 26"):
         inputs.window(start, end)

@@ -8,7 +8,7 @@ import psutil
 import requests
 
 from tests.airflows import LocalAirflow
-from tests.servers import free_port, wait_for
+from tests.servers import wait_for
 
 
 def alive(processes):
@@ -33,7 +33,7 @@ def test_start_is_private_keeps_what_was_typed_and_leaves_no_process(tmp_path):
             assert requests.get(f"{airflow.url}/{path}").status_code == 401
         for secret in ("passwords.json", "keys.json"):
             assert stat.S_IMODE((airflow.home / "airflow" / secret).stat().st_mode) == 0o600
-        assert "already running" in airflow.command("start", "--port", str(free_port())).stderr
+        assert f"at {airflow.url}." in airflow.command("start", "--port", airflow.url.rpartition(":")[2]).stderr
 
         airflow.set_connection("ebay_api", conn_type="ebay", login="my-app", extra={"marketplace": "EBAY_GB"})
         airflow.set_connection("s3_storage", conn_type="aws", login="my-key")

@@ -10,7 +10,7 @@ from tests.servers import free_port, wait_for
 
 
 def test_run_exports_and_says_where(airflow):
-    conf = {"conn_id": "workflowmax_demo", "tables": "Staff, clients", "format": "parquet"}
+    conf = {"conn_id": "workflowmax_demo", "tables": "Staff, clients", "format": "Parquet", "start": " "}
     result = airflow.command("run", "xeroworkflowmax_hook", "--conf", json.dumps(conf))
     assert result.returncode == 0, result.stdout + result.stderr
     assert "Traceback" not in result.stdout + result.stderr
@@ -62,9 +62,15 @@ def test_a_scheduler_leaves_the_tasks_of_a_run_alone_and_a_killed_run_holds_up_n
 
 
 def test_run_names_mistakes_in_its_arguments(airflow):
-    assert "Choose from: ebay_hook, " in airflow.command("run", "ebay").stderr
+    assert "ebay_hook, financial_data_import" in airflow.command("run", "ebay").stderr
     assert "Write a JSON object" in airflow.command("run", "ebay_hook", "--conf", "{conn_id: 1}").stderr
     assert "YYYY-MM-DD" in airflow.command("run", "ebay_hook", "--conf", '{"start": "01/02/2026"}').stderr
+
+
+def test_a_dag_file_that_does_not_load_is_named_with_its_line(airflow, tmp_path):
+    (tmp_path / "typo.py").write_text("from airflow.sdk import dag\n\ndef typo()\n")
+    errors = airflow.command("run", "typo", AIRFLOW__CORE__DAGS_FOLDER=str(tmp_path)).stderr
+    assert "typo.py does not load at line 3: SyntaxError" in errors
 
 
 def findings(result):
@@ -78,10 +84,12 @@ def examine(airflow, **environment):
 
 def test_doctor_passes_what_works_and_what_is_not_set_up(airflow, database, driver, seaweed):
     driver("postgresql")
-    variables = connection_variables(ebay_jdbc=database.jdbc, s3_storage=seaweed.aws)
+    variables = connection_variables(warehouse_jdbc=database.jdbc, s3_storage=seaweed.aws)
     code, found = examine(airflow, DAYBOOK_S3_BUCKET=seaweed.new_bucket(), **variables)
     assert code == 0, found
-    assert {found[name][0] for name in ("cratedb_connection", "s3_storage", "Java", "JDBC jars", "ebay_jdbc")} == {"ok"}
+    assert {found[name][0] for name in ("cratedb_connection", "s3_storage", "Java", "JDBC jars", "warehouse_jdbc")} == {
+        "ok"
+    }
     assert found["ebay_api"] == ("off", "To export from the API, run `daybook connect ebay`.")
 
 

@@ -6,6 +6,7 @@ import random
 from datetime import UTC, datetime
 from pathlib import Path
 
+from daybook.local.client import DagRun
 from tests.jdbc.sales import create_sales, differing_columns
 from tests.servers import ROOT, wait_for
 
@@ -89,3 +90,10 @@ def test_the_manuals_fifth_dag_runs_and_an_edit_takes_effect(airflow, database, 
     (airflow.dags / "warehouse_export.py").write_text(edited.replace("0 6 * * *", "0 7 * * *"))
     wait_for(lambda: airflow.client.call("GET", "dags/warehouse_export")["timetable_summary"] == "0 7 * * *")
     assert airflow.run("warehouse_export").summary()["count"] == 2
+
+
+def test_an_old_logical_date_gets_a_real_run(airflow):
+    conf = {"conn_id": "workflowmax_demo", "tables": "staff"}
+    body = {"dag_run_id": "old", "logical_date": "0026-12-01T00:00:00Z", "conf": conf}
+    airflow.client.call("POST", "dags/xeroworkflowmax_hook/dagRuns", body)
+    assert airflow.finish(DagRun(airflow.client, "dags/xeroworkflowmax_hook/dagRuns/old")).summary()["count"] > 0

@@ -1,14 +1,18 @@
 """The Daybook page, over HTTP and in Chromium."""
 
+import html
 import json
 import re
+from datetime import date, timedelta
+from pathlib import Path
 from urllib.parse import urlsplit
 
 import pytest
 import requests
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import free_port, program
+from tests.scheduler.test_red_runs import DAG
+from tests.servers import free_port, program, wait_for
 
 ORDERS = "conn_id=ebay_demo&table=orders"
 STAFF = "conn_id=workflowmax_demo&table=staff"
@@ -76,11 +80,28 @@ def test_data_and_errors_stay_text(airflow, database, driver):
     database.execute(f"""CREATE TABLE "{markup}" AS SELECT '{markup}' AS "{markup}" """)
     airflow.set_connection("markup_jdbc", **database.jdbc)
     airflow.run("xeroworkflowmax_hook", conn_id="markup_jdbc", tables=[markup])
-    airflow.run("xeroworkflowmax_hook", expect="failed", conn_id=markup)
+    airflow.run("xeroworkflowmax_hook", expect="failed", conn_id=f"{markup} `{markup}`")
     for path in ("jobs", "exports", f"exports/preview?conn_id=markup_jdbc&table={markup}", f"prices?ticker={markup}"):
         page = get(airflow, path).text.lower()
         assert "&lt;img" in page, path
         assert "<img" not in page, path
+
+
+def test_the_files_of_a_run_for_chosen_days_can_be_downloaded(airflow):
+    start = str(date.today() - timedelta(days=20))  # noqa: DTZ011
+    run = airflow.run("ebay_hook", conn_id="ebay_demo", tables="payouts", start=start)
+    [link] = re.findall(r'href="(exports/download[^"]+)"', get(airflow, "jobs").text)
+    assert get(airflow, html.unescape(link)).content == Path(run.summary()["locations"][0]).read_bytes()
+    assert "latest" not in run.summary()["locations"][0]
+
+
+def test_a_users_own_dag_has_a_card_that_tells_of_its_retry(airflow):
+    airflow.add_dag("own", DAG.format(dag_id="own", defaults="", body="raise OSError('the share is away')"))
+    run = airflow.client.trigger("own")
+    card = wait_for(lambda: re.search(r'data-job="own".*?retrying.*?</section>', get(airflow, "jobs").text, re.S))[0]
+    airflow.client.call("PATCH", run.path, {"state": "failed"})
+    assert "the share is away" in card
+    assert "later runs wait for it" in card
 
 
 def test_a_store_that_is_down_costs_only_its_panel(airflow):
@@ -95,7 +116,7 @@ def test_a_store_that_is_down_costs_only_its_panel(airflow):
 
 def test_what_is_left_to_set_up_is_shown(airflow):
     page = get(airflow, "jobs").text
-    assert "daybook connect ebay" in page
+    assert "<code>daybook connect ebay</code>" in page
     assert "alerts_email" in page
 
 
@@ -145,7 +166,7 @@ def test_a_user_previews_downloads_and_draws_a_chart(airflow, browser):
 
 def test_a_user_triggers_a_dag_from_its_form_and_sees_it_go_green(airflow, browser):
     browser.get_by_role("link", name="Daybook").click()
-    browser.frame_locator("iframe").locator("[data-job=ebay_hook]").get_by_text("Trigger").click()
+    browser.frame_locator("iframe").locator("[data-job=ebay_hook]").get_by_text("Open the DAG").click()
     browser.get_by_test_id("trigger-dag-button").click()
     browser.locator("[name=element_conn_id]").fill("ebay_demo")
     browser.locator("[name=element_tables]").fill("Payouts")

@@ -10,6 +10,8 @@ from airflow.sdk.exceptions import AirflowTaskTimeout
 from daybook.dagkit import alerts
 from daybook.errors import DaybookError, PermanentError
 
+OWNER = "daybook"  # the page shows every DAG that has it
+
 
 class RetryUnlessPermanent(RetryPolicy):
     """Airflow logs the reason below the traceback and stores it with the task, where the Daybook page finds it."""
@@ -46,14 +48,16 @@ def refuse_unknown_params(context: Context) -> None:
 def dag_defaults(late_after: timedelta = timedelta(hours=3), **task_args: Any) -> dict[str, Any]:
     """Arguments for `@dag`. Other keywords, such as `retries=5`, override the defaults of its tasks."""
     return {
-        "start_date": datetime(2025, 1, 1, tzinfo=UTC),
+        # A run with an earlier logical date would get no task, and turn green. Without a start date, a machine that
+        # is off at the scheduled hour would never get its first run.
+        "start_date": datetime(2, 1, 1, tzinfo=UTC),
         "catchup": False,
         "max_active_runs": 1,
         # On the DAG, not its tasks: this fires once a run, and also when the task's process was killed.
         "on_failure_callback": alerts.run_failed,
         "deadline": DeadlineAlert(DeadlineReference.DAGRUN_QUEUED_AT, late_after, SyncCallback(alerts.run_late)),
         "default_args": {
-            "owner": "daybook",
+            "owner": OWNER,
             "retries": 3,
             "retry_delay": timedelta(minutes=2),
             "retry_exponential_backoff": 2,

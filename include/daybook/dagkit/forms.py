@@ -5,6 +5,7 @@ from typing import Any
 from airflow.sdk import Param
 
 from daybook import settings
+from daybook.dagkit.inventory import API_TABLES
 
 
 def text(title: str, help_text: str, default: str | None = None, **schema: Any) -> Param:
@@ -17,7 +18,8 @@ def names(title: str, help_text: str) -> Param:
 
 
 def day(title: str, help_text: str) -> Param:
-    return text(title, f"YYYY-MM-DD. {help_text}", format="date")
+    """The form shows the browser's date field, in the browser's own order of day, month and year."""
+    return text(title, help_text, format="date")
 
 
 def switch(title: str, help_text: str, default: bool) -> Param:
@@ -35,16 +37,22 @@ def export(vendor: str, jdbc_conn_id: str) -> dict[str, Param]:
         ),
         "tables": names(
             "Tables",
-            "One a line, or separated by commas. Empty: every table of the API, or the default table over JDBC.",
+            "One a line, or separated by commas. Empty: the default table over JDBC, or all of the API's"
+            + (f": {API_TABLES[vendor]}." if vendor in API_TABLES else "."),
         ),
-        "sql": text("SQL", "JDBC only. A read-only query to export in place of tables.", format="multiline"),
+        "sql": text(
+            "SQL",
+            "JDBC only. A read-only query, in place of tables. Its rows replace the last query's in `query/latest`.",
+            format="multiline",
+        ),
         "format": Param(
             "csv",
             enum=["csv", "csv-exact", "parquet"],
             title="Format",
-            description_md="`csv` is safe to open in a spreadsheet. `csv-exact` and `parquet` change no value.",
+            description_md="`csv` is safe to open in a spreadsheet. `csv-exact` and `parquet` change no value. "
+            "A table has one `latest`, in the format of its last run.",
         ),
         "header": switch("Header row", "Start a CSV file with the column names.", default=True),
-        "start": day("First day", "API only. Empty: whatever it takes to bring the table up to date."),
-        "end": day("Last day", "API only, inclusive. Empty: up to now."),
+        "start": day("Start", "API only. The first day; Logical Date has no effect. Empty: bring `latest` up to date."),
+        "end": day("End", "API only. The last day, inclusive. Empty: up to now."),
     }

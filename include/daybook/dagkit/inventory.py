@@ -7,3 +7,8 @@ JOBS = {
     "upload_file_to_S3": "Files to S3",
 }
 EXPORT_VENDORS = {"ebay_hook": "ebay", "xeroworkflowmax_hook": "workflowmax"}
+# For the forms, which may not import the declarations: those load Arrow.
+API_TABLES = {
+    "ebay": "orders, order_line_items, transactions, transaction_fees, payouts",
+    "workflowmax": "clients, contacts, jobs, job_costs, timesheets, invoices, payments, quotes, staff",
+}

@@ -1,6 +1,8 @@
 """Exports tables from a vendor's API or any JDBC database. The connection's type picks the route."""
 
 import importlib
+from datetime import UTC, datetime, timedelta
+from typing import Any
 
 from daybook import connections, inputs, settings
 from daybook.errors import PermanentError
@@ -36,6 +38,8 @@ def export_tables(
     run: Run | None = None,
 ) -> Summary:
     first, last = inputs.window(start, end)
+    if first and first > datetime.now(UTC).date() + timedelta(days=1):  # in New Zealand it may be tomorrow
+        raise PermanentError(f"start ({first}) is in the future. Choose an earlier day, or leave it empty.")
     conn_id, route = _choose_connection(vendor, (conn_id or "").strip())
     request = ExportRequest(
         vendor=vendor,
@@ -113,7 +117,7 @@ def _refuse_params_of_other_routes(request: ExportRequest, route: str) -> None:
 
 
 def _summary(request: ExportRequest, route: str, written: list[Manifest]) -> Summary:
-    tables = {}
+    tables: dict[str, dict[str, Any]] = {}
     for dated in written:
         layout = request.table(dated.table).layout
         latest = None if dated.mode == "partial" else manifests.load(request.store, layout.latest.manifest)
@@ -126,10 +130,15 @@ def _summary(request: ExportRequest, route: str, written: list[Manifest]) -> Sum
         }
     count = sum(dated.rows for dated in written)
     what = written[0].table if len(written) == 1 else f"{len(written)} tables"
+    headline = f"Exported {count:,} {'row' if count == 1 else 'rows'} of {what} from {request.conn_id}"
+    if request.start or request.end:
+        headline += f", for {request.start or 'the first day'} to {request.end or 'now'}; latest is as it was"
+    elif (stored := sum(table["latest_rows"] or 0 for table in tables.values())) != count:
+        headline += f"; with those of earlier runs, latest has {stored:,}"
     return Summary(
         count=count,
         unit="rows",
-        headline=f"Exported {count:,} {'row' if count == 1 else 'rows'} of {what} from {request.conn_id}.",
+        headline=f"{headline}.",
         locations=[str(table["latest"] or table["file"]) for table in tables.values()],
         generated=settings.is_demo() or any(dated.generated for dated in written),
         details={"conn_id": request.conn_id, "route": route, "format": request.format, "tables": tables},

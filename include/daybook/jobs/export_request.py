@@ -97,11 +97,14 @@ class ExportRequest:
 def _one_error(failures: dict[str, Exception], tables_written: int) -> DaybookError:
     # A retry is worth making if it may mend any one of them.
     passing = [name for name, error in failures.items() if not isinstance(error, PermanentError)]
+    kind = DaybookError if passing else PermanentError
     first = next(iter(passing or failures))
     error = failures[first]
     cause = str(error) if isinstance(error, DaybookError) else f"Unexpected {error!r}. See the traceback in the log."
+    if not tables_written and len({str(error) for error in failures.values()}) == 1:
+        return kind(cause)  # it is about the run, not about a table
     others = shorten(", ".join(name for name in failures if name != first), 80, placeholder=" ...")
     message = f"{shorten(first, 80)} failed ({f'so did {others}; ' if others else ''}{tables_written} written): {cause}"
     if len(message) > _MAX_MESSAGE:  # the end says what to do, so the middle goes
         message = f"{message[: _MAX_MESSAGE - 205]} ... {message[-200:]}"
-    return (DaybookError if passing else PermanentError)(message)
+    return kind(message)

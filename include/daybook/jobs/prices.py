@@ -52,7 +52,8 @@ def import_prices(
         _log_gaps(outcome, plan)
         _judge(outcome, plan, named, members)
         store.forget_run()
-    return _summary(outcome, plan, len(chosen), old_list, f"{PRICES} in {database.product} ({conn_id})")
+        location = f"{database.location(PRICES)} ({conn_id})"
+    return _summary(outcome, plan, len(chosen), old_list, location)
 
 
 def _run_key(run: Run | None, plan: Plan) -> str | None:
@@ -135,7 +136,7 @@ def _summary(outcome: Outcome, plan: Plan, tickers: int, old_list: date | None, 
         headline = f"Wrote {outcome.rows_written:,} price rows for {tickers:,} ticker{'s' * (tickers != 1)}"
         headline += f", up to {plan.last_session or plan.last}"
     remarks = {
-        "reloaded after a restatement": outcome.restated,
+        "reloaded after a dividend, split or correction": outcome.restated,
         "no price for the last day": [*outcome.unknown, *outcome.no_last_bar],
         "not listed yet": outcome.not_listed_yet,
     }

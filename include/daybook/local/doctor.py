@@ -6,12 +6,16 @@ from functools import partial
 
 import click
 from airflow.dag_processing.dagbag import DagBag
+from airflow.models import Connection
+from airflow.utils.session import create_session
+from sqlalchemy import select
 
 from daybook import connections, readiness, settings
 from daybook.dagkit import alerts
 from daybook.dagkit.defaults import one_line
 from daybook.errors import PermanentError
 from daybook.jobs.export import JDBC_CONN_IDS
+from daybook.local.output import broken_files
 from daybook.sinks.exports.retention import oldest_day_to_keep
 from daybook.sinks.prices import reports
 from daybook.sources.api.hook import ApiHook
@@ -53,8 +57,17 @@ def _checks() -> Iterator[tuple[str, Check]]:
     yield "Alerts", _alerts
     yield "JDBC jars", _jars
     yield "Java", _java
-    for conn_id in JDBC_CONN_IDS.values():
+    for conn_id in _jdbc_conn_ids():
         yield conn_id, partial(_jdbc, conn_id)
+
+
+def _jdbc_conn_ids() -> list[str]:
+    """Also those of users' own DAGs, unless they are in a secrets backend, which cannot be listed."""
+    with create_session() as session:
+        stored = list(session.scalars(select(Connection.conn_id).filter_by(conn_type="jdbc")))
+    named = (name.removeprefix("AIRFLOW_CONN_").lower() for name in os.environ if name.startswith("AIRFLOW_CONN_"))
+    from_environment = [name for name in named if (found := connections.find(name)) and found.conn_type == "jdbc"]
+    return list(dict.fromkeys([*JDBC_CONN_IDS.values(), *stored, *from_environment]))
 
 
 def _skip_if(step: str | None) -> None:
@@ -64,8 +77,8 @@ def _skip_if(step: str | None) -> None:
 
 def _dag_files() -> str:
     bag = DagBag()
-    for file, error in bag.import_errors.items():
-        raise PermanentError(f"{file} does not load: {error.strip().splitlines()[-1]}. Mend it.")
+    if broken := " ".join(broken_files(bag)):
+        raise PermanentError(broken)
     if not bag.dags:
         raise PermanentError(f"{bag.dag_folder} holds no DAG. Check AIRFLOW__CORE__DAGS_FOLDER.")
     return f"{len(bag.dags)} DAGs load."
@@ -124,7 +137,7 @@ def _jars() -> str:
 
 
 def _java() -> str:
-    if not jdbc.check_jars() and not any(map(connections.is_filled_in, JDBC_CONN_IDS.values())):
+    if not jdbc.check_jars() and not any(map(connections.is_filled_in, _jdbc_conn_ids())):
         raise NotSetUpError("Only JDBC needs it.")
     return jdbc.check_java()
 

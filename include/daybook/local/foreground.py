@@ -13,12 +13,13 @@ from airflow.dag_processing.dagbag import DagBag
 from airflow.sdk import DAG
 from airflow.sdk.exceptions import ParamValidationError
 
+from daybook import inputs
 from daybook.demo import stand_ins
 from daybook.demo.server import serve
 from daybook.errors import DaybookError, PermanentError
 from daybook.local import seed
 from daybook.local.home import inside_deployment
-from daybook.local.output import print_summary
+from daybook.local.output import broken_files, print_summary
 from daybook.local.speedups import serve_only_the_current_task_api
 
 # A scheduler beside this process would race it for the tasks, but leaves those alone whose pool does not exist.
@@ -27,7 +28,7 @@ NO_POOL = "daybook run"
 
 def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
     dag = _load(dag_id)
-    _check(dag, conf)
+    conf = _as_from_the_form(dag, conf)
     # Someone is watching: no alert, and no waiting for retries.
     dag.on_failure_callback = None
     for task in dag.tasks:
@@ -65,18 +66,24 @@ def _load(dag_id: str) -> DAG:
     by_name = {name.casefold(): dag for name, dag in bag.dags.items()}
     dag = bag.dags.get(dag_id) or by_name.get(dag_id.casefold())
     if not isinstance(dag, DAG):
-        broken = [
-            f" {file} does not load: {error.strip().splitlines()[-1]}" for file, error in bag.import_errors.items()
-        ]
-        raise PermanentError(f"There is no DAG {dag_id}. Choose from: {', '.join(sorted(bag.dags))}.{''.join(broken)}")
+        broken = "".join(f" {line}" for line in broken_files(bag))
+        raise PermanentError(f"There is no DAG {dag_id}. Choose from: {', '.join(sorted(bag.dags))}.{broken}")
     return dag
 
 
-def _check(dag: DAG, conf: dict[str, Any]) -> None:
-    """The check that the trigger form makes."""
+def _as_from_the_form(dag: DAG, typed: dict[str, Any]) -> dict[str, Any]:
+    """The form's date fields and menus give clean values, which it then checks."""
+    conf = dict(typed)
     for name in conf.keys() & dag.params.keys():
+        param = dag.params.get_param(name)
+        if isinstance(value := conf[name], str):
+            if param.schema.get("format") == "date":
+                conf[name] = (day := inputs.day(value, name)) and day.isoformat()
+            elif value not in (choices := param.schema.get("enum", [value])):
+                conf[name] = next((one for one in choices if str(one).lower() == value.strip().lower()), value)
         try:
-            dag.params.get_param(name).resolve(conf[name])
+            param.resolve(conf[name])
         except ParamValidationError as error:
-            help_text = dag.params.get_param(name).schema.get("description_md", "")
+            help_text = param.schema.get("description_md", "")
             raise PermanentError(f"{name}: {str(error).splitlines()[0]}. {help_text}") from None
+    return conf

@@ -28,6 +28,7 @@ TUNING = {
     "AIRFLOW__DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "2",
     "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",  # one API server, on a machine that the tasks keep busy
     "AIRFLOW__API__INSTANCE_NAME": "Daybook",
+    "AIRFLOW__API__DEFAULT_WRAP": "True",  # or a log hides the end of a line, which says what to do
 }
 
 

@@ -23,7 +23,10 @@ def claim_port(port: int = 0) -> int:
             return int(listener.getsockname()[1])
     except OSError as error:
         reason = str(error.strerror).partition(" (")[0].lower()
-        raise PermanentError(f"Port {port} is not free ({reason}). Stop what uses it, or pass --port.") from None
+        advice = f"daybook start --port {port + 1}, or make start ARGS=--port={port + 1}"
+        raise PermanentError(
+            f"Port {port} is not free ({reason}). Stop what uses it, or choose another: {advice}"
+        ) from None
 
 
 class Processes:

@@ -6,6 +6,7 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from typing import TextIO
 
 import requests
 
@@ -36,9 +37,10 @@ def running(home: Home, port: int) -> Iterator[Stack]:
     """Yield once the UI answers and the scheduler is up. Port 0 takes a free one."""
     logging.disable(logging.INFO)  # in this process only; the components keep their logs
     with ExitStack() as cleanup:
+        lock = cleanup.enter_context(_only_instance(home))
         port = claim_port(port)
-        cleanup.enter_context(_only_instance(home))
         url = f"http://127.0.0.1:{port}"
+        print(f" at {url}", end="", file=lock, flush=True)
         os.environ["AIRFLOW__API__PORT"] = str(port)
         os.environ.setdefault("AIRFLOW__API__BASE_URL", url)
         os.environ["AIRFLOW__CORE__EXECUTION_API_SERVER_URL"] = f"{url}/execution/"
@@ -85,12 +87,16 @@ def _create_bucket(s3_url: str) -> bool:
 
 
 @contextmanager
-def _only_instance(home: Home) -> Iterator[None]:
-    with (home.airflow / "running.lock").open("w") as lock:
+def _only_instance(home: Home) -> Iterator[TextIO]:
+    """Yields the lock file, for a note on where to find this instance."""
+    path = home.airflow / "running.lock"
+    with path.open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise PermanentError(
-                f"Daybook is already running from {home.folder}. Stop it, or set DAYBOOK_HOME to another folder."
+                f"Daybook is already running from {home.folder}{path.read_text()}. "
+                "Use it, stop it, or set DAYBOOK_HOME to another folder."
             ) from None
-        yield
+        lock.truncate(0)
+        yield lock

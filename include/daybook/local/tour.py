@@ -1,5 +1,7 @@
 """`daybook demo`: the four DAGs on generated data, under the real scheduler."""
 
+import sys
+
 import click
 
 from daybook.dagkit.inventory import JOBS
@@ -28,5 +30,5 @@ def run_all(home: Home) -> bool:
                 cause = run.task().get("state_reason") or f"See its log in {home.logs}."
                 click.secho(f"\n{dag_id} failed: {cause}", fg="red")
     click.echo("\nThe demo's S3 bucket lived in memory and is gone. The files and prices stay.")
-    click.echo("To look around in the web UI: daybook start --demo")
+    click.echo(f"To look around in the web UI: {sys.argv[0]} start --demo")
     return succeeded

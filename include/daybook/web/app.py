@@ -1,7 +1,7 @@
 """The page's routes. Each panel is a request of its own, so a store that is down costs only its panel."""
 
 from collections.abc import Iterator
-from datetime import timedelta
+from datetime import date, timedelta
 from pathlib import Path
 from typing import Annotated, BinaryIO, Literal
 from urllib.parse import quote
@@ -10,7 +10,6 @@ from airflow.api_fastapi.core_api.security import get_user
 from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse, StreamingResponse
 
-from daybook.dagkit.inventory import JOBS
 from daybook.errors import DaybookError
 from daybook.sinks.exports import catalog
 from daybook.sinks.exports.manifest import Manifest
@@ -43,7 +42,7 @@ def static(name: Literal["page.css", "page.js"]) -> Response:
 
 @app.get("/jobs")
 def jobs(viewer: Viewer) -> Response:
-    visible = history.jobs(filter(viewer.may_see, JOBS))
+    visible = history.jobs(viewer.may_see)
     return render("jobs", jobs=visible, steps=list(todo.steps(visible)), slots=history.RECENT_RUNS)
 
 
@@ -57,10 +56,12 @@ def exports(viewer: Viewer) -> Response:
     )
 
 
-def _export(viewer: Viewer, conn_id: str, table: str) -> tuple[Store, Manifest]:
-    """A request names a table, never a path, so it can reach nothing but a `latest` that Daybook wrote."""
+def _export(
+    viewer: Viewer, conn_id: str, table: str, day: date | None = None, run_id: str | None = None
+) -> tuple[Store, Manifest]:
+    """A request names a table and perhaps a run, never a path, so it can reach nothing but an export of Daybook's."""
     store = export_store()
-    manifest = catalog.latest_export(store, conn_id, table)
+    manifest = catalog.find_export(store, conn_id, table, (day, run_id) if day and run_id else None)
     if manifest is None:
         raise HTTPException(404, "There is no such export.")
     viewer.require(manifest.dag_id)
@@ -79,7 +80,7 @@ def download(export: Annotated[tuple[Store, Manifest], Depends(_export)]) -> Res
         file = store.open(manifest.file)
     except FileNotFoundError:
         raise HTTPException(404, "The file is gone. Run its export again.") from None
-    name = "-".join(manifest.file.split("/")[:2]) + Path(manifest.file).suffix
+    name = "-".join(manifest.file.split("/")[:-1]) + Path(manifest.file).suffix
     headers = {
         **HEADERS,
         "Content-Disposition": f"attachment; filename*=UTF-8''{quote(name)}",

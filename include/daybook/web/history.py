@@ -1,8 +1,8 @@
 """Each job's recent runs, from Airflow's own database."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from typing import Any
 
 from airflow.models import DagModel, DagRun, TaskInstance
@@ -12,10 +12,11 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from daybook.dagkit.alerts import NO_CAUSE
+from daybook.dagkit.defaults import OWNER
 from daybook.dagkit.inventory import JOBS
 
 RECENT_RUNS = 14
-STALE_AFTER = timedelta(hours=30)  # the jobs are daily
+STALE_AFTER = timedelta(hours=30)  # a day, and time for retries
 
 
 @dataclass(frozen=True)
@@ -23,13 +24,24 @@ class Run:
     id: str
     state: str
     at: datetime
+    day: date
     task_id: str | None
+    will_retry: bool
     error: str | None
     summary: dict[str, Any] | None
 
     @property
     def count(self) -> int:
         return int(self.summary["count"]) if self.summary else 0
+
+    @property
+    def dated_files(self) -> list[dict[str, object]]:
+        """What names each file of an export for chosen days. No `latest` has those rows by themselves."""
+        match self.summary:
+            case {"details": {"conn_id": conn_id, "tables": dict(tables)}}:
+                run = {"conn_id": conn_id, "day": self.day, "run_id": self.id}
+                return [{**run, "table": name} for name, table in tables.items() if not table["latest"]]
+        return []
 
 
 @dataclass(frozen=True)
@@ -38,6 +50,7 @@ class Job:
     title: str
     is_loaded: bool
     is_paused: bool
+    is_overdue: bool  # its schedule has called for a run that has not been made
     runs: list[Run]  # latest first
     last_success: Run | None
 
@@ -47,13 +60,23 @@ class Job:
         return next((run.error for run in self.runs if run.error or run.state == "success"), None)
 
     @property
+    def retrying(self) -> Run | None:
+        return next((run for run in self.runs if run.will_retry), None)
+
+    @property
     def is_stale(self) -> bool:
-        return bool(self.last_success and datetime.now(UTC) - self.last_success.at > STALE_AFTER)
+        """An old success is no cause for worry while the DAG only waits for its next run."""
+        success = self.last_success
+        is_old = bool(success and datetime.now(UTC) - success.at > STALE_AFTER)
+        return is_old and (self.is_overdue or self.runs[0] != success)
 
 
-def jobs(dag_ids: Iterable[str]) -> list[Job]:
+def jobs(may_see: Callable[[str], bool]) -> list[Job]:
+    """The four that Daybook ships, then users' own DAGs that take its defaults."""
     with create_session() as session:
-        return [_job(session, dag_id) for dag_id in dag_ids]
+        own = select(DagModel.dag_id).where(DagModel.owners.contains(OWNER), ~DagModel.is_stale)
+        dag_ids = dict.fromkeys([*JOBS, *sorted(session.scalars(own))])
+        return [_job(session, dag_id) for dag_id in dag_ids if may_see(dag_id)]
 
 
 def _job(session: Session, dag_id: str) -> Job:
@@ -64,9 +87,10 @@ def _job(session: Session, dag_id: str) -> Job:
     runs = _runs(session, dag_id, [*recent, *([succeeded] if succeeded else [])])
     return Job(
         dag_id=dag_id,
-        title=JOBS[dag_id],
+        title=JOBS.get(dag_id, dag_id),
         is_loaded=bool(dag and not dag.is_stale),
         is_paused=bool(dag and dag.is_paused),
+        is_overdue=bool(dag and dag.next_dagrun_create_after and dag.next_dagrun_create_after < datetime.now(UTC)),
         runs=runs[: len(recent)],
         last_success=runs[-1] if succeeded else None,
     )
@@ -91,7 +115,9 @@ def _runs(session: Session, dag_id: str, dag_runs: list[DagRun]) -> list[Run]:
                 id=run.run_id,
                 state=run.state,
                 at=run.end_date or run.run_after,
+                day=run.run_after.astimezone(UTC).date(),
                 task_id=task.task_id if task else None,
+                will_retry=bool(task and task.state == "up_for_retry" and run.state == "running"),
                 error=(cause or NO_CAUSE) if run.state == "failed" else cause,
                 summary=summaries.get(run.run_id),
             )

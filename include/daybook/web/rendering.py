@@ -1,5 +1,6 @@
 """Templates, which escape every value, and the headers that every reply carries."""
 
+import re
 from datetime import datetime
 from pathlib import Path
 from urllib.parse import quote
@@ -7,6 +8,7 @@ from urllib.parse import quote
 import jinja2
 import pendulum
 from fastapi.responses import HTMLResponse
+from markupsafe import Markup
 
 from daybook import settings
 
@@ -21,6 +23,12 @@ def _ago(moment: datetime) -> str:
     return pendulum.instance(moment).diff_for_humans()
 
 
+def _with_code(text: str) -> Markup:
+    """A message with its `commands` marked up. The rest stays text."""
+    parts = re.split("`([^`]+)`", text)
+    return Markup().join(Markup("<code>%s</code>") % part if at % 2 else part for at, part in enumerate(parts))
+
+
 _templates = jinja2.Environment(
     loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
     autoescape=True,
@@ -28,7 +36,7 @@ _templates = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.filters.update(ago=_ago, thousands="{:,}".format, percent="{:+.2%}".format)
+_templates.filters.update(ago=_ago, with_code=_with_code, thousands="{:,}".format, percent="{:+.2%}".format)
 _templates.filters["segment"] = lambda text: quote(text, safe="")
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from daybook import readiness, settings
-from daybook.dagkit.inventory import EXPORT_VENDORS
+from daybook.dagkit.inventory import EXPORT_VENDORS, JOBS
 from daybook.web.history import Job
 
 
@@ -12,7 +12,7 @@ def steps(jobs: list[Job]) -> Iterator[tuple[str, str]]:
     if settings.is_demo():
         return
     for job in jobs:
-        if step := _next_step(job):
+        if job.dag_id in JOBS and (step := _next_step(job)):
             yield job.title, step
     if jobs and (step := readiness.alerts()):
         yield "Alerts", step

@@ -5,13 +5,14 @@ import io
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from datetime import date
 from functools import partial
 from itertools import islice
 from typing import BinaryIO
 
 from daybook.errors import DaybookError, PermanentError
 from daybook.sinks.exports import manifest as manifests
-from daybook.sinks.exports.layout import Layout
+from daybook.sinks.exports.layout import Files, Layout
 from daybook.sinks.exports.manifest import Manifest
 from daybook.storage.store import Store
 
@@ -46,9 +47,10 @@ def latest_exports(store: Store) -> Catalog:
     return Catalog([one for one in found if isinstance(one, Manifest)], [one for one in found if isinstance(one, str)])
 
 
-def latest_export(store: Store, conn_id: str, table: str) -> Manifest | None:
-    """Any text is safe to pass: the key is built from the names as the writer builds it."""
-    return _manifest(store, Layout.of(conn_id, table))
+def find_export(store: Store, conn_id: str, table: str, run: tuple[date, str] | None = None) -> Manifest | None:
+    """`latest`, or the file of a run's day and id. Any text is safe: keys are built as the writer builds them."""
+    layout = Layout.of(conn_id, table)
+    return _manifest(store, layout.dated(*run) if run else layout.latest)
 
 
 def preview(store: Store, manifest: Manifest, rows: int = 20) -> Preview:
@@ -62,16 +64,16 @@ def preview(store: Store, manifest: Manifest, rows: int = 20) -> Preview:
     return Preview([column.name for column in manifest.columns], [[_short(cell) for cell in row] for row in first])
 
 
-def _manifest(store: Store, layout: Layout) -> Manifest | None:
-    manifest = manifests.load(store, layout.latest.manifest)
+def _manifest(store: Store, files: Files) -> Manifest | None:
+    manifest = manifests.load(store, files.manifest)
     # One in a folder that somebody copied or renamed describes another folder's file.
-    is_in_place = manifest and manifest.file == layout.latest.data(manifest.format)
+    is_in_place = manifest and manifest.file == files.data(manifest.format)
     return manifest if is_in_place else None
 
 
 def _manifest_or_problem(store: Store, layout: Layout) -> Manifest | str | None:
     try:
-        return _manifest(store, layout)
+        return _manifest(store, layout.latest)
     except PermanentError as error:
         return str(error)
 

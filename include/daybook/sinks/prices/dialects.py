@@ -54,6 +54,10 @@ class Database(ABC):
         """A quicker way in for new rows, where there is one. Stores all of them or none, and returns how many."""
         return 0
 
+    def location(self, table: str) -> str:
+        """For people."""
+        return f"{table} in {self.product}"
+
     def create_schema(self) -> None:  # noqa: B027
         """Make room for tables named `doc.…`."""
 
@@ -169,6 +173,10 @@ class SQLite(Database):
 
     def columns(self, table: str) -> set[str]:
         return {name for (name,) in self.execute(f"SELECT name FROM pragma_table_info('{table}')")}
+
+    def location(self, table: str) -> str:
+        ((file,),) = self.execute("SELECT file FROM pragma_database_list WHERE name = 'main'")
+        return f"{table.removeprefix('doc.')} in {file}"
 
     def create_schema(self) -> None:
         self.execute("PRAGMA journal_mode = WAL")  # readers and the writer do not wait for each other

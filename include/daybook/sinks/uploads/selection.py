@@ -45,7 +45,7 @@ def select(root: Path, source: str) -> list[LocalFile]:
         raise PermanentError(f"Cannot read {error.filename!r}: {error.strerror}. Let Airflow read it.") from error
     if source.strip() and not files:
         raise PermanentError(
-            f"source {source[:150]!r} matches no file in {root}. Check its spelling and case; "
+            f"source {source[:150]!r} matches no file in {root}. Give one name or pattern, and check its case; "
             "use **/ to look in subfolders, and name a hidden file to send it."
         )
     return sorted(files)
@@ -56,7 +56,7 @@ def _steps(root: str, source: str) -> list[str]:
         source = source.strip().strip("\"'").replace("\\", "/")
     steps = [step for step in source.split("/") if step not in ("", ".")]
     if ".." in steps or re.match(r"/|~/|[A-Za-z]:/", source):
-        raise PermanentError(f"source {source[:150]!r} is absolute or has '..'. Give a path below the upload folder.")
+        raise PermanentError(f"source {source[:150]!r} is absolute or has '..'. Give a path below {root}.")
     if len(steps) > 100:
         raise PermanentError("source is more than 100 folders deep. Give a shorter one.")
     return steps

@@ -8,7 +8,7 @@ from daybook.errors import PermanentError
 
 MAX_TICKERS = 10_000
 
-_SYMBOL = re.compile(r"\^?[A-Z0-9][A-Z0-9.&=-]{0,19}")
+_SYMBOL = re.compile(r"\^?[A-Z0-9]([A-Z0-9.&=-]{0,18}[A-Z0-9])?")
 _US_EXCHANGE = re.compile(r"\b(?:NYSE|NASDAQ):")
 # Other endings after a dot name an exchange, as in WSU.DE and VOD.L.
 _SHARE_CLASS = re.compile(r"[./](?=[ABC]$)")
