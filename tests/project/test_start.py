@@ -42,7 +42,7 @@ def test_start_is_private_keeps_what_was_typed_and_leaves_no_process(tmp_path):
         stored = {c["connection_id"]: c for c in airflow.client.call("GET", "connections")["connections"]}
         assert (stored["ebay_api"]["login"], stored["s3_storage"]["login"]) == ("my-app", "my-key")
         assert "EBAY_GB" in stored["ebay_api"]["extra"]
-        assert stored["cratedb_connection"]["host"] == str(airflow.home / "prices.db")
+        assert stored["cratedb_connection"]["host"] == "prices.db"
         stop_and_check(airflow, signal.SIGTERM)
 
 

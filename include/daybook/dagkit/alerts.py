@@ -65,7 +65,9 @@ def send(alert: Alert) -> None:
             # Only our own text is logged: a library's message can hold a webhook's address, which is a secret.
             failures.append(f"{conn_id} ({error if isinstance(error, DaybookError) else type(error).__name__})")
     if failures:
-        raise DaybookError(f"Could not send the alert through {', '.join(failures)}. Check the connection.")
+        raise DaybookError(
+            f"Could not send the alert through {', '.join(failures)}. Check it against docs/operations.md."
+        )
 
 
 def _email(connection: Connection, alert: Alert) -> BaseNotifier:

@@ -83,13 +83,9 @@ def doctor(send_alert: bool) -> None:
     """Check the set-up, and say how to mend it."""
     os.environ["_AIRFLOW_PROCESS_CONTEXT"] = "server"  # hooks may read connections from Airflow's database
     open_airflow()
-    from daybook.dagkit import alerts
     from daybook.local.doctor import examine
 
-    healthy = examine()
-    if send_alert:
-        alerts.send(alerts.TEST)
-    sys.exit(0 if healthy else 1)
+    sys.exit(0 if examine(send_alert=send_alert) else 1)
 
 
 daybook.add_command(connect)

@@ -50,7 +50,7 @@ def ebay(conn_id: str, show: bool, no_signing_key: bool, **extra: object) -> Non
     draft = _Draft.begin(EbayHook, conn_id, extra)
     hook = draft.hook(EbayHook)
     draft.extra |= {"marketplace": hook.marketplace, "sandbox": hook.sandbox}
-    ru_name = click.prompt("RuName (eBay Redirect URL name)").strip()
+    ru_name = click.prompt("RuName (eBay Redirect URL name)").strip().strip("\"'")
     if "://" in ru_name:
         raise PermanentError("eBay wants the RuName, not an address. It is under User Tokens in the developer portal.")
     if not no_signing_key:
@@ -68,7 +68,7 @@ def workflowmax(conn_id: str, show: bool, **extra: object) -> None:
 
     draft = _Draft.begin(WorkflowMaxHook, conn_id, extra)
     hook = draft.hook(WorkflowMaxHook)
-    redirect_uri = click.prompt("Redirect address, exactly as in the app's settings").strip()
+    redirect_uri = click.prompt("Redirect address, exactly as in the app's settings").strip().strip("\"'")
     if not redirect_uri.startswith("https://"):
         raise PermanentError(
             "WorkflowMax needs a redirect address that begins with https://. Nothing has to run there."
@@ -122,7 +122,11 @@ class _Draft:
     @classmethod
     def begin(cls, vendor: type[ApiHook], conn_id: str, options: dict[str, object]) -> _Draft:
         """Start from the stored connection, so that signing in again needs only the browser."""
+        from airflow.models.connection import sanitize_conn_id
+
         draft = cls(conn_id.strip())
+        if sanitize_conn_id(draft.conn_id) != draft.conn_id:
+            raise PermanentError(f"Airflow does not allow the id {conn_id!r}. Use letters, digits and underscores.")
         if draft.conn_id.endswith("_demo"):
             raise PermanentError("Ids that end in _demo are kept for generated data. Choose another --conn-id.")
         with _stored(draft.conn_id) as (_, stored):

@@ -32,10 +32,10 @@ class NotSetUpError(Exception):
     """The service is not in use, which is no failure."""
 
 
-def examine() -> bool:
+def examine(*, send_alert: bool) -> bool:
     """Print a line for each check. True if none failed."""
     healthy = True
-    for name, check in _checks():
+    for name, check in _checks(send_alert):
         try:
             mark, colour, finding = "ok", "green", check()
         except NotSetUpError as reason:
@@ -46,7 +46,7 @@ def examine() -> bool:
     return healthy
 
 
-def _checks() -> Iterator[tuple[str, Check]]:
+def _checks(send_alert: bool) -> Iterator[tuple[str, Check]]:
     yield "DAG files", _dag_files
     yield "Export root", _export_root
     yield settings.PRICES_CONN_ID, _prices
@@ -54,7 +54,7 @@ def _checks() -> Iterator[tuple[str, Check]]:
     yield settings.S3_CONN_ID, _bucket
     for hook in (EbayHook, WorkflowMaxHook):
         yield hook.default_conn_name, partial(_api, hook)
-    yield "Alerts", _alerts
+    yield "Alerts", partial(_alerts, send_alert)
     yield "JDBC jars", _jars
     yield "Java", _java
     for conn_id in _jdbc_conn_ids():
@@ -120,12 +120,16 @@ def _api(hook: type[ApiHook]) -> str:
     return finding
 
 
-def _alerts() -> str:
-    _skip_if(readiness.alerts())
+def _alerts(send: bool) -> str:
+    if step := readiness.alerts():
+        raise PermanentError(step) if send else NotSetUpError(step)
     channels = {conn_id: connection for conn_id in alerts.CHANNELS if (connection := connections.find(conn_id))}
+    if send:
+        alerts.send(alerts.TEST)
+        return f"Sent a test message through {', '.join(channels)}."
     for conn_id, connection in channels.items():
-        alerts.CHANNELS[conn_id](connection, alerts.TEST)
-    return f"Sent through {', '.join(channels)}. Try it with `daybook doctor --send-alert`."
+        alerts.CHANNELS[conn_id](connection, alerts.TEST)  # only built, which checks the fields
+    return f"They go to {', '.join(channels)}. Try that with `daybook doctor --send-alert`."
 
 
 def _jars() -> str:

@@ -1,7 +1,6 @@
 """`daybook run`: one run of a DAG in this process, without a scheduler."""
 
 import json
-import logging
 import os
 import signal
 from collections.abc import Iterator
@@ -18,6 +17,7 @@ from daybook.demo import stand_ins
 from daybook.demo.server import serve
 from daybook.errors import DaybookError, PermanentError
 from daybook.local import seed
+from daybook.local.console import log_to_console
 from daybook.local.home import inside_deployment
 from daybook.local.output import broken_files, print_summary
 from daybook.local.speedups import serve_only_the_current_task_api
@@ -36,10 +36,9 @@ def run_dag(dag_id: str, conf: dict[str, Any]) -> None:
         task.pool = NO_POOL
         # Airflow answers SIGTERM with on_kill alone, and counts on a supervisor to end the task. There is none here.
         task.on_kill = partial(signal.raise_signal, signal.SIGINT)  # type: ignore[method-assign, union-attr]
-    logging.getLogger("daybook").setLevel(logging.INFO)
-    logging.getLogger("sqlalchemy.pool").setLevel(logging.CRITICAL)  # Airflow's clean-up at exit logs an error there
+    log_to_console()
     serve_only_the_current_task_api()
-    with _stand_in_for(str(conf.get("conn_id")).strip()):
+    with _stand_in_for(str(conf.get("conn_id")).strip().lower()):
         run = dag.test(logical_date=None, run_conf=conf)
     tasks = run.get_task_instances()
     if run.state != "success":
@@ -79,7 +78,7 @@ def _as_from_the_form(dag: DAG, typed: dict[str, Any]) -> dict[str, Any]:
         if isinstance(value := conf[name], str):
             if param.schema.get("format") == "date":
                 conf[name] = (day := inputs.day(value, name)) and day.isoformat()
-            elif value not in (choices := param.schema.get("enum", [value])):
+            elif value not in (choices := _choices(param.schema) or [value]):
                 conf[name] = next((one for one in choices if str(one).lower() == value.strip().lower()), value)
         try:
             param.resolve(conf[name])
@@ -87,3 +86,7 @@ def _as_from_the_form(dag: DAG, typed: dict[str, Any]) -> dict[str, Any]:
             help_text = param.schema.get("description_md", "")
             raise PermanentError(f"{name}: {str(error).splitlines()[0]}. {help_text}") from None
     return conf
+
+
+def _choices(schema: dict[str, Any]) -> list[Any]:
+    return [True, False] if schema.get("type") == "boolean" else schema.get("enum", [])

@@ -40,7 +40,7 @@ class Home:
     @classmethod
     def activate(cls, *, demo: bool = False) -> "Home":
         """Create the folder if need be, and set this process's environment, which its children inherit."""
-        load_dotenv((settings.PROJECT_ROOT if settings.IS_CHECKOUT else settings.home()) / ".env", interpolate=False)
+        _load_dotenv()
         root = settings.home()
         root.mkdir(parents=True, exist_ok=True, mode=0o700)
         home = cls(root / "demo" if demo else root, demo)
@@ -51,11 +51,15 @@ class Home:
             **TUNING,
             "AIRFLOW__CORE__DAGS_FOLDER": str(settings.PROJECT_ROOT / "dags"),
             "AIRFLOW__CORE__PLUGINS_FOLDER": str(settings.PROJECT_ROOT / "plugins"),
+            # airflow.cfg names the folder that it was made in, which may have moved since.
+            "AIRFLOW__LOGGING__BASE_LOG_FOLDER": str(home.logs),
+            "AIRFLOW__LOGGING__DAG_PROCESSOR_CHILD_PROCESS_LOG_DIRECTORY": str(home.logs / "dag_processor"),
             "DAYBOOK_EXPORT_ROOT": str(home.folder / "exports"),
             **home._keys(),
         }
         os.environ.update({name: value for name, value in defaults.items() if not settings.text(name)})
         os.environ.update(
+            DAYBOOK_HOME=str(home.folder),
             AIRFLOW_HOME=str(home.airflow),
             AIRFLOW__DATABASE__SQL_ALCHEMY_CONN=f"sqlite:///{home.airflow}/airflow.db",
             AIRFLOW__CORE__EXECUTOR="LocalExecutor",
@@ -101,7 +105,6 @@ class Home:
                 del os.environ[name]
         os.environ.update(
             DAYBOOK_DEMO="1",
-            DAYBOOK_HOME=str(self.folder),
             DAYBOOK_UPLOAD_ROOT=str(self.folder / "uploads"),
             DAYBOOK_YAHOO_RATE="0",
             AWS_EC2_METADATA_DISABLED="true",
@@ -109,6 +112,20 @@ class Home:
             AIRFLOW__CORE__DAGS_ARE_PAUSED_AT_CREATION="False",
             AIRFLOW__SCHEDULER__USE_JOB_SCHEDULE="False",  # only what the user triggers runs
         )
+
+
+def _load_dotenv() -> None:
+    """Also pins relative folders, as the components have another working folder. Those in .env start beside it."""
+    _pin_folders(Path.cwd())
+    folder = settings.PROJECT_ROOT if settings.IS_CHECKOUT else settings.home()
+    load_dotenv(folder / ".env", interpolate=False)
+    _pin_folders(folder)
+
+
+def _pin_folders(start: Path) -> None:
+    for name in ("DAYBOOK_HOME", "DAYBOOK_EXPORT_ROOT", "DAYBOOK_UPLOAD_ROOT", "DAYBOOK_DRIVERS"):
+        if (typed := settings.text(name)) and ":" not in typed:  # not an address
+            os.environ[name] = str(start / Path(typed).expanduser())
 
 
 def _kept(path: Path, fresh: dict[str, str]) -> dict[str, str]:

@@ -16,6 +16,7 @@ SETTINGS_FILE = settings.PROJECT_ROOT / "airflow_settings.yaml"
 CRATEDB_HOST = "cratedb"
 S3_URL = "http://seaweedfs:8333"
 STAND_INS_URL = "http://stand-ins:8070"
+PRICES_FILE = "prices.db"  # relative, so that it moves with the state folder
 CONNECTION_FIELDS = ("conn_type", "host", "schema", "login", "password", "port", "extra")
 
 Fields = dict[str, Any]
@@ -69,9 +70,11 @@ def apply(home: Home, sections: Sections, addresses: dict[str, str]) -> None:
     with create_session() as session:
         stored = {connection.conn_id: connection for connection in session.scalars(select(Connection))}
         for conn_id, fields in connections(sections, addresses).items():
-            if (embedded := _embedded_default(home, fields)) is not None:
+            if (embedded := _embedded_default(fields)) is not None:
                 if conn_id not in stored:  # created once: after that it is the user's
                     session.add(Connection(conn_id=conn_id, **embedded))
+                elif stored[conn_id].host == str(home.folder / PRICES_FILE):  # as release 0.1.0 stored it
+                    stored[conn_id].host = PRICES_FILE
                 continue
             if "conn_type" not in fields:
                 parsed = Connection(conn_id=conn_id, uri=fields["uri"])
@@ -90,10 +93,10 @@ def apply(home: Home, sections: Sections, addresses: dict[str, str]) -> None:
             Pool.create_or_update_pool(entry["pool_name"], entry["pool_slot"], description, include_deferred=False)
 
 
-def _embedded_default(home: Home, fields: Fields) -> Fields | None:
+def _embedded_default(fields: Fields) -> Fields | None:
     """What serves in place of a container that is not running, or None for any other connection."""
     if fields.get("host") == CRATEDB_HOST:
-        return {"conn_type": "sqlite", "host": str(home.folder / "prices.db")}
+        return {"conn_type": "sqlite", "host": PRICES_FILE}
     if any(container in fields.get("extra", "") for container in (S3_URL, STAND_INS_URL)):
         return {"conn_type": fields["conn_type"]}
     return None

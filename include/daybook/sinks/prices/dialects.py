@@ -176,7 +176,7 @@ class SQLite(Database):
 
     def location(self, table: str) -> str:
         ((file,),) = self.execute("SELECT file FROM pragma_database_list WHERE name = 'main'")
-        return f"{table.removeprefix('doc.')} in {file}"
+        return f"{table.removeprefix('doc.')} in {file or 'SQLite'}"
 
     def create_schema(self) -> None:
         self.execute("PRAGMA journal_mode = WAL")  # readers and the writer do not wait for each other

@@ -88,10 +88,10 @@ def check(conn_id: str = PRICES_CONN_ID) -> str:
     """One line on the connection and the table, for the doctor."""
     with open_database(conn_id, read_only=True) as database:
         check_key(database)
-        latest = _latest_date(database)
+        latest, place = _latest_date(database), database.location(PRICES)
     if latest is None:
-        return f"{database.product} has no prices yet. The first run of financial_data_import loads them."
-    return f"{database.product} has prices up to {latest}."
+        return f"{place} has no prices yet. The first run of financial_data_import loads them."
+    return f"{place} has prices up to {latest}."
 
 
 def _latest_date(database: Database) -> date | None:
