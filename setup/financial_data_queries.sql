@@ -1,5 +1,5 @@
 -- Queries to start from. Each runs as it stands on CrateDB and PostgreSQL.
--- In SQLite, first open the file under the schema's name: ATTACH 'prices.db' AS doc
+-- In SQLite, first open the file under the schema's name: ATTACH '.daybook/prices.db' AS doc
 
 -- Latest prices: each ticker's last stored day.
 SELECT p.ticker, c.name, p.closing_date, p.close, p.volume
