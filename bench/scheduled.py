@@ -1,13 +1,15 @@
 """Runs as users start them: under `daybook start`, from the REST call to success, and by `daybook run`. And the page.
 
-Times under the scheduler are Airflow's own, from the run's trigger to its end, after one run to warm up.
+Times under the scheduler are Airflow's own, from the run's trigger to its end. The first after a start is shown apart.
 
 - A small run: `upload_file_to_S3` with one file, the middle of five, under Daybook's settings and under Airflow's.
   Both sides run under `daybook start`, so the peer has its other speed-ups too.
 - A routine day: 503 tickers with ten years stored and one new session, at 50 ms a request, unpaced, into PostgreSQL.
   The peer is the tutorial's design under Airflow's settings: one mapped task that upserts one row. 40 rows are timed
   and scaled to 503, and its download is not counted at all.
-- The page: the slowest panel, the middle of five requests each, with those prices and a year of exports.
+- The page: the slowest panel, the middle of five requests each, with those prices and 14 tables: a year of exports in a
+  folder, or a month on S3.
+- A small `daybook run`: that same DAG, the whole command, the middle of three, taking turns with `airflow dags test`.
 - Each job, at a small size and at ten times that, through the scheduler and through `daybook run`.
 """
 
@@ -16,9 +18,11 @@ import logging
 import multiprocessing
 import os
 import random
+import subprocess
 import time
 from datetime import UTC, date, datetime, timedelta
 from statistics import median
+from unittest.mock import patch
 
 import pyarrow as pa
 
@@ -26,7 +30,7 @@ from bench import prices
 from bench.harness import Row, limit, measure, ratio, versioned
 from daybook.demo import ebay, logins, wikipedia, workflowmax
 from daybook.demo.server import serve
-from tests.airflows import LocalAirflow, connection_variables
+from tests.airflows import DAYBOOK, LocalAirflow, connection_variables
 from tests.jdbc.sales import create_sales
 from tests.servers import Postgres, Seaweed, jar
 
@@ -64,20 +68,27 @@ def run(scratch):
         airflow = LocalAirflow(scratch / "untuned", **{name: value for name, value in untuned.items() if value})
         (airflow.dags / "tutorial.py").write_text(TUTORIAL)
         with airflow:
-            small_untuned = small_run(airflow)
+            first_untuned, small_untuned = small_run(airflow)
             airflow.await_dags("task_for_each_row")
             tutorial = scheduled(airflow, "task_for_each_row") / TUTORIAL_ROWS * prices.MEMBERS
             assert database.execute("SELECT count(*) FROM one_by_one") == [(TUTORIAL_ROWS,)]
 
         with LocalAirflow(scratch / "tuned") as airflow:
             peer = f"{versioned('apache-airflow')} with its default settings"
-            yield ratio("A small run, trigger to success", small_run(airflow), small_untuned, peer, 2)
+            first, small = small_run(airflow)
+            yield ratio("A small run, trigger to success", small, small_untuned, peer, 2)
+            yield ratio("The first small run after a start", first, first_untuned, peer, 1)
             day = scheduled(airflow, "financial_data_import")
             yield ratio(
                 "Prices: a routine day, trigger to success", day, tutorial, "the tutorial, scaled from 40 rows", 30
             )
-            yield limit("The page's slowest panel", slowest_panel(airflow) * 1000, 300, "ms")
+            yield limit("The page's slowest panel", slowest_panel(airflow, days=365) * 1000, 300, "ms")
             yield from each_job(airflow, postgres)
+        yield ratio("A small `daybook run`", *small_foreground_run(airflow), "`airflow dags test`", 2)
+
+        (scratch / "s3").mkdir()
+        with LocalAirflow(scratch / "s3", DAYBOOK_EXPORT_ROOT=f"s3://{seaweed.new_bucket()}/exports") as airflow:
+            yield limit("The page's slowest panel, exports on S3", slowest_panel(airflow, days=30) * 1000, 300, "ms")
 
 
 def load_all_but_the_last_session(set_time):
@@ -104,17 +115,33 @@ def small_run(airflow):
         (airflow.uploads / "note.txt").write_text(f"{airflow.url} {number}")
         time.sleep(random.Random(number).random())  # not in step with the scheduler's loop
         seconds.append(scheduled(airflow, "upload_file_to_S3"))
-    return median(seconds[1:])
+    return seconds[0], median(seconds[1:])
 
 
-def slowest_panel(airflow):
+def small_foreground_run(airflow):
+    """Our seconds and Airflow's, with no scheduler running."""
+    environment = airflow.environment | {"AIRFLOW_HOME": str(airflow.home / "airflow")}
+    arguments = ["upload_file_to_S3", "--conf", '{"source": "note.txt"}']
+
+    def seconds(*command):
+        (airflow.uploads / "note.txt").write_text(str(started := time.perf_counter()))
+        subprocess.run([*command, *arguments], env=environment, check=True, capture_output=True)
+        return time.perf_counter() - started
+
+    turns = [(seconds(DAYBOOK, "run"), seconds(DAYBOOK.with_name("airflow"), "dags", "test")) for _ in range(3)]
+    return map(median, zip(*turns, strict=True))
+
+
+def slowest_panel(airflow, days):
     from daybook.sinks.exports.table import ExportTable
-    from daybook.storage.folder import FolderStore
+    from daybook.storage.store import export_store
 
+    with patch.dict(os.environ, {"DAYBOOK_EXPORT_ROOT": str(airflow.exports)} | airflow.environment):
+        store = export_store()
     rows = pa.table({"id": range(100)})
     for number in range(14):
-        table = ExportTable(FolderStore(airflow.exports), "shop", f"table_{number}")
-        for day in range(365):
+        table = ExportTable(store, "shop", f"table_{number}")
+        for day in range(days):
             table.replace(rows.to_reader(), run_id=f"run-{day}", day=date(2026, 1, 1) + timedelta(day))
 
     def seconds(path):

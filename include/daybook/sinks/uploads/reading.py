@@ -4,6 +4,7 @@ Everything is read twice and must agree, and the file's size and times must stan
 coarse, and a write through a memory map need not move them.
 """
 
+import hashlib
 import os
 import stat
 from collections.abc import Iterator
@@ -11,6 +12,8 @@ from contextlib import contextmanager
 
 from daybook.errors import DaybookError, PermanentError
 from daybook.sinks.uploads.selection import LocalFile
+
+_PIECE = 512 << 10
 
 
 class FileChangedError(DaybookError):
@@ -38,6 +41,13 @@ class OpenFile:
         if len(data) < wanted:
             raise FileChangedError
         return data
+
+    def md5(self, offset: int, size: int) -> bytes:
+        """In pieces that stay in the processor's cache."""
+        digest, end = hashlib.md5(usedforsecurity=False), min(offset + size, self.size)
+        for start in range(offset, end, _PIECE):
+            digest.update(self.read(start, min(_PIECE, end - start)))
+        return digest.digest()
 
     def read_whole(self) -> bytes:
         data = self.read(0, self.size)

@@ -201,7 +201,7 @@ class _Sync:
 
     def _digests(self, source: OpenFile) -> list[bytes]:
         size = content.part_size(source.size)
-        digests = list(self._parts.map(lambda offset: md5(source.read(offset, size)), range(0, source.size, size)))
+        digests = list(self._parts.map(lambda offset: source.md5(offset, size), range(0, source.size, size)))
         source.confirm_unchanged()
         return digests
 
