@@ -1,6 +1,7 @@
 """Runs as users start them: under `daybook start`, from the REST call to success, and by `daybook run`. And the page.
 
-Times under the scheduler are Airflow's own, from the run's trigger to its end. The first after a start is shown apart.
+Times under the scheduler are Airflow's own, from the run's trigger to its end. The first is shown apart, and comes
+ten seconds after the start, as it takes a person that long to log in and find the form.
 
 - A small run: `upload_file_to_S3` with one file, the middle of five, under Daybook's settings and under Airflow's.
   Both sides run under `daybook start`, so the peer has its other speed-ups too.
@@ -111,6 +112,7 @@ def scheduled(airflow, dag_id, **conf):
 
 def small_run(airflow):
     seconds = []
+    time.sleep(10)
     for number in range(6):
         (airflow.uploads / "note.txt").write_text(f"{airflow.url} {number}")
         time.sleep(random.Random(number).random())  # not in step with the scheduler's loop

@@ -166,7 +166,7 @@ def test_a_user_previews_downloads_and_draws_a_chart(airflow, browser):
 
 def test_a_user_triggers_a_dag_from_its_form_and_sees_it_go_green(airflow, browser):
     browser.get_by_role("link", name="Daybook").click()
-    browser.frame_locator("iframe").locator("[data-job=ebay_hook]").get_by_text("Open the DAG").click()
+    browser.frame_locator("iframe").locator("[data-job=ebay_hook]").get_by_text("Open", exact=True).click()
     browser.get_by_test_id("trigger-dag-button").click()
     browser.locator("[name=element_conn_id]").fill("ebay_demo")
     browser.locator("[name=element_tables]").fill("Payouts")

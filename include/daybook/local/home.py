@@ -26,6 +26,7 @@ TUNING = {
     "AIRFLOW__SCHEDULER__MP_FORKSERVER_PRELOAD": "daybook.dagkit.preload",
     "AIRFLOW__DAG_PROCESSOR__REFRESH_INTERVAL": "2",
     "AIRFLOW__DAG_PROCESSOR__BUNDLE_REFRESH_CHECK_INTERVAL": "2",
+    "AIRFLOW__LOGGING__NAMESPACE_LEVELS": "airflow.dag_processing.manager=WARNING",  # or it logs each refresh
     "AIRFLOW__WORKERS__EXECUTION_API_TIMEOUT": "60",  # one API server, on a machine that the tasks keep busy
     "AIRFLOW__API__INSTANCE_NAME": "Daybook",
     "AIRFLOW__API__DEFAULT_WRAP": "True",  # or a log hides the end of a line, which says what to do

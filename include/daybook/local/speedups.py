@@ -20,6 +20,22 @@ def give_sqlite_a_finer_clock() -> None:
     compiles(now, "sqlite")(lambda *_, **__: "strftime('%Y-%m-%d %H:%M:%f000', 'now')")
 
 
+def preload_for_the_first_task() -> None:
+    """Python starts the fork server, which loads daybook.dagkit.preload, only once a task is waiting for it."""
+    import multiprocessing.forkserver
+
+    from airflow.executors.local_executor import LocalExecutor
+
+    start = LocalExecutor.start
+
+    def start_with_fork_server(self: LocalExecutor) -> None:
+        start(self)
+        if multiprocessing.get_start_method() == "forkserver":
+            multiprocessing.forkserver.ensure_running()
+
+    LocalExecutor.start = start_with_fork_server  # type: ignore[method-assign]
+
+
 def serve_only_the_current_task_api() -> None:
     """Airflow takes five seconds to derive every past version of the API that tasks call, for older workers.
 
