@@ -1,4 +1,5 @@
 import os
+import re
 
 import pytest
 from airflow.sdk.exceptions import AirflowSkipException
@@ -42,7 +43,7 @@ def test_what_a_source_means(root, write, sources, expected):
 def test_parent_folders_and_absolute_paths_are_refused(root, write):
     write({"a/b": b"", "../outside": b""})
     for source in ("../outside", "a/../../outside", "..\\outside", "*/..", str(root / "a"), "/a", "~/a", "C:\\a"):
-        with pytest.raises(PermanentError, match="below the upload folder"):
+        with pytest.raises(PermanentError, match=re.escape(f"Give a path below {root}.")):
             select(root, source)
 
 
