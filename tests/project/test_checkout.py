@@ -13,7 +13,7 @@ from daybook.demo import yahoo
 from daybook.demo.server import serve
 from tests.airflows import connection_variables
 from tests.scheduler.test_red_runs import DAG
-from tests.servers import ROOT
+from tests.servers import ROOT, jar
 
 
 @pytest.fixture
@@ -74,3 +74,18 @@ def test_a_run_shows_no_secret(checkout):
     shown = run.stdout + run.stderr
     assert {"with ***", "Traceback (most recent call last):", "OSError: refused ***"} <= set(shown.splitlines())
     assert "sesame" not in shown
+
+
+def test_the_manuals_scheduled_query_gives_way_to_a_filled_in_form(checkout, database):
+    (checkout / "include/drivers").mkdir()
+    shutil.copy(jar("postgresql"), checkout / "include/drivers")
+    database.execute("CREATE TABLE orders AS SELECT n AS id FROM generate_series(1, 3) AS n")
+    recipe = (ROOT / "docs/configuration.md").read_text().split("```python\n")[2].split("```")[0]
+    dag_file, call = checkout / "dags/ebay_hook.py", "        return export_tables("
+    dag_file.write_text(dag_file.read_text().replace(call, recipe + call))
+    connection = connection_variables(ebay_jdbc=database.jdbc)
+
+    assert "Exported 3 rows of query from ebay_jdbc" in daybook(checkout, "run", "ebay_hook", **connection).stdout
+    assert (checkout / ".daybook/exports/ebay_jdbc/query/latest.csv").exists()
+    typed = daybook(checkout, "run", "ebay_hook", "--conf", '{"conn_id": "ebay_demo", "tables": "payouts"}')
+    assert "rows of payouts from ebay_demo" in typed.stdout
