@@ -1,19 +1,18 @@
 """Child processes that end, with all their descendants, when their parent does."""
 
+import os
 import socket
 import subprocess
 import sys
 import time
 from collections.abc import Callable
-from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
 import psutil
 
 from daybook.errors import DaybookError, PermanentError
-
-GRACE_SECONDS = 8
+from daybook.local import keeper
 
 
 def claim_port(port: int = 0) -> int:
@@ -33,14 +32,19 @@ class Processes:
     def __init__(self, logs: Path) -> None:
         self._logs = logs
         self._running: dict[str, psutil.Popen] = {}
+        self._keeper = self._launch("keeper", "-m", keeper.__name__, stdin=subprocess.PIPE)
 
     def start(self, name: str, *python_arguments: str) -> None:
+        self._running[name] = self._launch(name, *python_arguments)
+        os.write(self._keeper.stdin.fileno(), b"%d\n" % self._running[name].pid)
+
+    def _launch(self, name: str, *python_arguments: str, stdin: int = subprocess.DEVNULL) -> psutil.Popen:
         self._logs.mkdir(parents=True, exist_ok=True)
         with self._log(name).open("wb") as log:
             # A session of its own: Ctrl-C reaches only the parent, which then stops everything in order.
-            self._running[name] = psutil.Popen(
+            return psutil.Popen(
                 [sys.executable, *python_arguments],
-                stdin=subprocess.DEVNULL,
+                stdin=stdin,
                 stdout=log,
                 stderr=log,
                 cwd=self._logs,
@@ -67,17 +71,5 @@ class Processes:
         return self
 
     def __exit__(self, *_: object) -> None:
-        # Listed first, because a child whose parent has ended can no longer be found through it.
-        family: list[psutil.Process] = []
-        for process in self._running.values():
-            with suppress(psutil.NoSuchProcess):
-                family += [process, *process.children(recursive=True)]
-        try:
-            for process in self._running.values():
-                with suppress(psutil.NoSuchProcess):
-                    process.terminate()
-            psutil.wait_procs(list(self._running.values()), timeout=GRACE_SECONDS)
-        finally:
-            for member in family:
-                with suppress(psutil.NoSuchProcess):
-                    member.kill()
+        with self._keeper:  # closes its input, and waits for it
+            keeper.stop({process.pid for process in self._running.values()})
