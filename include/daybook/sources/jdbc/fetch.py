@@ -3,6 +3,7 @@
 import ctypes
 from collections.abc import Iterator
 from contextlib import closing
+from functools import cache
 
 import jpype
 import pyarrow as pa
@@ -36,30 +37,31 @@ def fetch(result: Java, columns: list[Column], *, dynamic: bool, max_rows: int) 
         yield arrays
         if not more:
             return
-        fitting = len(arrays[0]) * _BATCH_BYTES // sum(array.nbytes for array in arrays)
+        fitting = len(arrays[0]) * _BATCH_BYTES // sum(array.get_total_buffer_size() for array in arrays)
         rows = max(1, min(fitting, rows * 8, max_rows))
         optional(result.setFetchSize, rows)
 
 
 def _by_arrow(result: Java, columns: list[Column], rows: int) -> Arrays:
     """Apache Arrow's JDBC adapter runs the row loop in Java, and hands its memory over without a copy."""
-
-    def arrow(name: str) -> Java:
-        return jpype.JClass(f"org.apache.arrow.{name}")
-
     sql, types = jpype.JClass("java.sql.Types"), jpype.JClass("java.util.HashMap")()
     # Drivers report a table's NOT NULL even through an outer join, and Arrow would then turn NULL into 0.
     nullable = jpype.JClass("java.sql.ResultSetMetaData").columnNullable
     for position, column in enumerate(columns, 1):
-        info = arrow("adapter.jdbc.JdbcFieldInfo")(getattr(sql, _JDBC_TYPES[column.read_as]), nullable, 0, 0)
+        info = _arrow("adapter.jdbc.JdbcFieldInfo")(getattr(sql, _JDBC_TYPES[column.read_as]), nullable, 0, 0)
         types.put(jpype.JClass("java.lang.Integer")(position), info)
-    allocator = arrow("memory.RootAllocator")(jvm.max_batch_bytes())
-    config = arrow("adapter.jdbc.JdbcToArrowConfigBuilder")(allocator, None)
+    allocator = _arrow("memory.RootAllocator")(jvm.max_batch_bytes())
+    config = _arrow("adapter.jdbc.JdbcToArrowConfigBuilder")(allocator, None)
     config.setExplicitTypesByColumnIndex(types).setTargetBatchSize(rows)
     c_array, c_schema = (ctypes.create_string_buffer(128) for _ in range(2))  # the structs take 80 and 72 bytes
     array_at, schema_at = ctypes.addressof(c_array), ctypes.addressof(c_schema)
-    with closing(arrow("adapter.jdbc.JdbcToArrow").sqlToArrowVectorIterator(result, config.build()).next()) as root:
-        arrow("c.Data").exportVectorSchemaRoot(
-            allocator, root, None, arrow("c.ArrowArray").wrap(array_at), arrow("c.ArrowSchema").wrap(schema_at)
+    with closing(_arrow("adapter.jdbc.JdbcToArrow").sqlToArrowVectorIterator(result, config.build()).next()) as root:
+        _arrow("c.Data").exportVectorSchemaRoot(
+            allocator, root, None, _arrow("c.ArrowArray").wrap(array_at), _arrow("c.ArrowSchema").wrap(schema_at)
         )
         return list(pa.RecordBatch._import_from_c(array_at, schema_at).columns)
+
+
+@cache
+def _arrow(name: str) -> Java:
+    return jpype.JClass(f"org.apache.arrow.{name}")
