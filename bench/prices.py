@@ -5,7 +5,8 @@ says so. Each contender starts in a new interpreter with no cache, and its impor
 
 - Ten years: `import_prices` against `yf.download` followed by a dlt merge of the same ten columns from Arrow, each into
   an empty database. The peer is measured with yfinance's default threads and with as many as Daybook uses, and dlt
-  loads through CSV and COPY, its fastest route. The two tables are then compared.
+  loads through CSV and COPY, its fastest route. The two tables are then compared. yfinance's threads sometimes lose a
+  ticker to a lock on its cache, so the peer gets three tries, and only the complete one is timed.
 - A routine day: the market moves on by one session. Requests are counted at the stand-in, the cookie and crumb
   included. A ticker that went ex-dividend or split that day costs a second request.
 - Nothing changed: the same run again. Written rows are counted by PostgreSQL's row versions, not by the job.
@@ -21,6 +22,8 @@ from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from tenacity import retry, retry_if_exception_type, stop_after_attempt
 
 from bench.harness import Row, limit, measure, ratio, versioned
 
@@ -46,11 +49,7 @@ def run(scratch: Path):
         ours = measure(daybook, now, *TEN_YEARS, imports=OUR_IMPORTS)
         case = f"Prices: ten years of {MEMBERS} tickers, {ours.result:,} rows"
         for threads, setting in ((True, "default threads"), (THREADS, f"{THREADS} threads")):
-            theirs = postgres.new_database()
-            folder = scratch / theirs.name
-            peer = measure(download_and_merge, symbols(MEMBERS), threads, theirs.url, folder, imports=PEER_IMPORTS)
-            if totals(theirs) != totals(database):
-                raise AssertionError(f"The tables differ: {totals(theirs)} against our {totals(database)}")
+            peer = complete_peer_run(postgres, scratch, symbols(MEMBERS), threads, totals(database))
             name = f"{versioned('yfinance')} with {setting}, then {versioned('dlt')}"
             yield ratio(case, ours.seconds, peer.seconds, name, at_least=2)
         yield limit("Prices: ten years, peak memory", ours.peak_mib, 500, "MiB")
@@ -76,6 +75,15 @@ def run(scratch: Path):
         case = "Prices: a routine day at the default pace, scaled from 80 tickers"
         target = f"at most {DEFAULT_RATE:g} requests a second"
         yield Row(case, f"{requests / rate:.0f} s, {rate:.2f} requests a second", target, rate <= DEFAULT_RATE)
+
+
+@retry(retry=retry_if_exception_type(AssertionError), stop=stop_after_attempt(3), reraise=True)
+def complete_peer_run(postgres, scratch, tickers, threads, our_totals):
+    theirs = postgres.new_database()
+    peer = measure(download_and_merge, tickers, threads, theirs.url, scratch / theirs.name, imports=PEER_IMPORTS)
+    if totals(theirs) != our_totals:
+        raise AssertionError(f"The tables differ: {totals(theirs)} against our {our_totals}")
+    return peer
 
 
 def totals(database):
