@@ -12,6 +12,7 @@ Set DAYBOOK_TEST_ORDERS for another size.
 
 import csv
 import json
+import logging
 import multiprocessing
 import os
 import time
@@ -66,6 +67,7 @@ def with_daybook(url, folder, moment):
     from daybook.jobs.run import Run
     from daybook.sources.ebay import watermark
 
+    logging.disable(logging.INFO)
     watermark.now = lambda: datetime.fromtimestamp(moment, UTC)
     extra = {"refresh_token": logins.REFRESH_TOKEN, "api_url": url}
     connection = {"conn_type": "ebay", "login": logins.CLIENT_ID, "password": logins.CLIENT_SECRET, "extra": extra}

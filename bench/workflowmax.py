@@ -6,6 +6,7 @@ list that fills a single page with a round number of rows, where the reply canno
 """
 
 import json
+import logging
 import math
 import os
 from datetime import UTC, datetime
@@ -20,6 +21,7 @@ from tests.faults import Faulty
 
 
 def run(scratch):
+    logging.disable(logging.INFO)
     service = WorkflowMax(Practice(days=3 * 365, staff=20, clients=230))
     faulty = Faulty(service.app, latency=0.05)
     with serve(faulty) as url:
