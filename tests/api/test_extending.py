@@ -1,6 +1,5 @@
 """The examples of docs/extending.md, run as they are printed."""
 
-import re
 import sys
 from datetime import date
 from decimal import Decimal
@@ -15,12 +14,12 @@ from daybook.jobs import export
 from daybook.jobs.run import Run
 from daybook.sources.api.rows import Flattener
 from tests.api.support import read_csv
-from tests.servers import ROOT
+from tests.manual import python_examples
 
 
 def example(number):
     module = ModuleType("example")
-    exec(re.findall(r"```python\n(.*?)```", (ROOT / "docs/extending.md").read_text(), re.DOTALL)[number], vars(module))
+    exec(python_examples("extending.md")[number], vars(module))
     return module
 
 

@@ -12,6 +12,7 @@ import pytest
 from daybook.demo import yahoo
 from daybook.demo.server import serve
 from tests.airflows import connection_variables
+from tests.manual import python_examples
 from tests.scheduler.test_red_runs import DAG
 from tests.servers import ROOT, jar
 
@@ -80,7 +81,7 @@ def test_the_manuals_scheduled_query_gives_way_to_a_filled_in_form(checkout, dat
     (checkout / "include/drivers").mkdir()
     shutil.copy(jar("postgresql"), checkout / "include/drivers")
     database.execute("CREATE TABLE orders AS SELECT n AS id FROM generate_series(1, 3) AS n")
-    recipe = (ROOT / "docs/configuration.md").read_text().split("```python\n")[2].split("```")[0]
+    recipe = python_examples("configuration.md")[1]
     dag_file, call = checkout / "dags/ebay_hook.py", "        return export_tables("
     dag_file.write_text(dag_file.read_text().replace(call, recipe + call))
     connection = connection_variables(ebay_jdbc=database.jdbc)

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from daybook.local.client import DagRun
 from tests.jdbc.sales import create_sales, differing_columns
-from tests.servers import ROOT, wait_for
+from tests.manual import python_examples
+from tests.servers import wait_for
 
 
 def test_ebay_hook_exports_postgresql_over_jdbc(airflow, database, driver):
@@ -82,7 +83,7 @@ def test_the_manuals_fifth_dag_runs_and_an_edit_takes_effect(airflow, database, 
     driver("postgresql")
     database.execute("CREATE TABLE customers AS SELECT n AS id FROM generate_series(1, 7) AS n")
     airflow.set_connection("warehouse_jdbc", **database.jdbc)
-    source = (ROOT / "docs/configuration.md").read_text().split("```python\n")[1].split("```")[0]
+    source = python_examples("configuration.md")[0]
     airflow.add_dag("warehouse_export", source)
     assert airflow.run("warehouse_export").summary()["count"] == 7
 
